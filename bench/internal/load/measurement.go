@@ -1,0 +1,85 @@
+package load
+
+import (
+	"time"
+
+	"github.com/HdrHistogram/hdrhistogram-go"
+)
+
+// Measurement is the outcome of one trial. A figure that does not exist is nil.
+type Measurement struct {
+	// Invalid says why the figures cannot be used; it is empty for a valid trial.
+	// Loss is counted, not judged: only the caller knows what the settings forbid.
+	Invalid  string
+	Warnings []string
+
+	// Window is the time that really passed between the hooks WindowStart and WindowEnd.
+	Window time.Duration
+	// Records and Bytes are the work done within Window: acknowledged (with
+	// acks=0, appended to the leader's log), read back, sought or compacted.
+	// Bytes counts record values.
+	Records, Bytes int64
+	// Committed is how many records the high watermarks passed within Window.
+	Committed *int64
+	// Consumed is how many records the consumers read within Window, over all subscriptions.
+	Consumed *int64
+
+	// Counts reconciles the records that were due within the window.
+	Counts Counts
+
+	// Latencies, in nanoseconds, of the records that were due within the window.
+	// For Seek, EndToEnd is the time of one read.
+	Ack, EndToEnd *hdrhistogram.Histogram
+	// Lateness is how long after its due time the generator turned to a record, in a paced trial.
+	Lateness *hdrhistogram.Histogram
+	// Unavailable is the longest gap between two acknowledgements of one partition.
+	Unavailable *time.Duration
+	// BacklogDrained is how long the consumers took to read the backlog.
+	BacklogDrained *time.Duration
+
+	// CompressionRatio is the bytes of the batches before compression over their bytes after.
+	CompressionRatio *float64
+	// GeneratorCPU is this process's CPU time within Window.
+	GeneratorCPU time.Duration
+	// GeneratorBound marks a trial that the generator, not the cluster, limited.
+	GeneratorBound bool
+	// Saturated marks a paced trial that did not achieve its rate, so that its latency is that of a growing queue.
+	Saturated bool
+
+	// Errors counts by Kafka's name for the error: records for a send, otherwise requests.
+	Errors     map[string]int64
+	FirstError string
+	Timeline   []Sample
+}
+
+// Counts accounts for every record: Sent = Acked + Failed + Unknown.
+type Counts struct {
+	Sent    int64
+	Acked   int64 // with acks=0 there is no such figure, and records written to the socket are Unknown
+	Failed  int64 // surely not stored
+	Unknown int64 // sent, and the outcome never learnt
+
+	Received   int64 // distinct records per subscription, summed
+	Lost       int64 // acknowledged (with acks=0, sent) and absent from the final log
+	Duplicated int64 // extra copies in the final log
+	Reordered  int64 // stored after a later record of the same producer and partition
+	Vanished   int64 // read by a consumer and absent from the final log
+}
+
+// Sample is one interval of the time line.
+type Sample struct {
+	At      time.Duration // the interval's end, from the window's start; negative in the warm-up
+	Elapsed time.Duration // its real length
+	// Records that met each fate within the interval.
+	Sent, Acked, Failed, Received int64
+	// The slowest and the mean of those, or 0 if there were none.
+	AckMean, AckMax, EndToEndMean, EndToEndMax time.Duration
+}
+
+// PerSecond divides a count by the real length of the window.
+func (m *Measurement) PerSecond(count int64) float64 {
+	if m.Window <= 0 {
+		return 0
+	}
+	return float64(count) / m.Window.Seconds()
+}

@@ -1,0 +1,167 @@
+package load
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/highwater-log/highwater/engine/record"
+)
+
+// Workload is what a trial times.
+type Workload string
+
+const (
+	Stream   Workload = "stream"   // produce and consume at once
+	Readback Workload = "readback" // fill the log, then read it from the start
+	Seek     Workload = "seek"     // fill the log, then read at random offsets
+	Compact  Workload = "compact"  // fill the log, then have it compacted
+)
+
+// Client is the implementation that talks to the brokers.
+type Client string
+
+const (
+	Stock Client = "stock" // franz-go
+	Raw   Client = "raw"   // pre-encoded batches and no retries
+)
+
+// Arrivals is how the due times of a paced trial are spaced.
+type Arrivals string
+
+const (
+	Even    Arrivals = "even"
+	Poisson Arrivals = "poisson"
+)
+
+// Acks is the producer's acks setting, with Kafka's wire values.
+type Acks int16
+
+const (
+	AcksNone   Acks = 0
+	AcksLeader Acks = 1
+	AcksAll    Acks = -1
+)
+
+// Bounds on a Spec, which keep the generator's memory and connections finite.
+const (
+	MinRecordSize = identitySize
+	maxRecordSize = 64 << 20
+	maxBatchSize  = 64 << 20
+	maxClients    = 1024
+	maxInFlight   = 1024
+	maxRate       = 1e9
+)
+
+// Spec holds every setting of a workload. Start from DefaultSpec.
+type Spec struct {
+	Workload Workload
+	Client   Client
+
+	Producers     int // per topic
+	Consumers     int // per subscription, which they split by partition; 0 reads nothing during the trial
+	Subscriptions int // per topic; each reads every record
+
+	Rate     float64 // records per second in total; 0 is flat out
+	Arrivals Arrivals
+
+	RecordSize int // bytes of value, at least MinRecordSize
+	Payload    Payload
+	Keys       Keys
+
+	Acks        Acks
+	BatchSize   int
+	Linger      time.Duration
+	Compression record.Codec
+	Idempotent  bool
+	MaxInFlight int    // requests per connection
+	Rack        string // the consumers' client.rack
+	FetchBytes  int    // max.partition.fetch.bytes
+
+	Warmup   time.Duration
+	Duration time.Duration
+	Drain    time.Duration // how long records outstanding after the window are waited for
+	Seed     uint64
+	Backlog  int64 // bytes of values written first: what Stream drains under load, and the log of the other workloads
+	MaxBytes int64 // bytes of values, warm-up included, at which a flat-out trial ends; 0 is no limit
+}
+
+// DefaultSpec returns the documented defaults.
+func DefaultSpec() Spec {
+	return Spec{
+		Workload: Stream, Client: Stock,
+		Producers: 1, Consumers: 1, Subscriptions: 1,
+		Arrivals: Even, RecordSize: 1 << 10,
+		Acks: AcksAll, BatchSize: 16 << 10, MaxInFlight: 5, FetchBytes: 1 << 20,
+		Warmup: time.Second, Duration: 5 * time.Second, Drain: 10 * time.Second,
+	}
+}
+
+// defaultFill is the size of the log for a workload that needs one, when Backlog is 0.
+const defaultFill = 256_000_000
+
+// FillBytes is how many bytes of values are written before the timed part of a trial.
+func (s Spec) FillBytes() int64 {
+	if s.Workload != Stream && s.Backlog == 0 {
+		return defaultFill
+	}
+	return s.Backlog
+}
+
+// Validate names the first setting that is out of range or contradicts another.
+func (s Spec) Validate() error {
+	for _, r := range []struct {
+		name             string
+		value, low, high int
+	}{
+		{"producers", s.Producers, 1, maxClients},
+		{"consumers", s.Consumers, 0, maxClients},
+		{"subscriptions", s.Subscriptions, 1, maxClients},
+		{"record.size", s.RecordSize, MinRecordSize, maxRecordSize},
+		{"batch.size", s.BatchSize, 0, maxBatchSize},
+		{"max.in.flight.requests.per.connection", s.MaxInFlight, 1, maxInFlight},
+		{"max.partition.fetch.bytes", s.FetchBytes, 1, maxBatchSize},
+	} {
+		if r.value < r.low || r.value > r.high {
+			return fmt.Errorf("%s is %d, and must be from %d to %d", r.name, r.value, r.low, r.high)
+		}
+	}
+	switch {
+	case s.Workload != Stream && s.Workload != Readback && s.Workload != Seek && s.Workload != Compact:
+		return fmt.Errorf("workload is %q, and must be stream, readback, seek or compact", s.Workload)
+	case s.Client != Stock && s.Client != Raw:
+		return fmt.Errorf("client is %q, and must be stock or raw", s.Client)
+	case s.Arrivals != Even && s.Arrivals != Poisson:
+		return fmt.Errorf("arrivals is %q, and must be even or poisson", s.Arrivals)
+	case s.Acks != AcksNone && s.Acks != AcksLeader && s.Acks != AcksAll:
+		return fmt.Errorf("acks is %d, and must be 0, 1 or all", s.Acks)
+	case math.IsNaN(s.Rate) || s.Rate < 0 || s.Rate > maxRate:
+		return fmt.Errorf("rate is %g, and must be max or a positive number up to %g", s.Rate, maxRate)
+	case s.Duration <= 0 || s.Drain <= 0:
+		return errors.New("duration and drain must be positive")
+	case s.Warmup < 0 || s.Linger < 0 || s.Backlog < 0 || s.MaxBytes < 0:
+		return errors.New("warmup, linger.ms, backlog and max.bytes cannot be negative")
+	}
+	return s.contradiction()
+}
+
+func (s Spec) contradiction() error {
+	switch {
+	case s.Idempotent && s.Acks != AcksAll:
+		return errors.New("enable.idempotence=true needs acks=all")
+	case s.Idempotent && s.MaxInFlight > 5:
+		return errors.New("enable.idempotence=true needs max.in.flight.requests.per.connection of at most 5")
+	case s.Workload == Compact && s.Keys.Count == 0:
+		return errors.New("workload=compact needs keys, such as keys=uniform:500000")
+	case (s.Workload == Readback || s.Workload == Seek) && s.Consumers == 0:
+		return fmt.Errorf("workload=%s needs at least one consumer", s.Workload)
+	}
+	return nil
+}
+
+// TopicSettings returns the topic settings that the workload needs. The caller
+// creates the topics with them, under any that the user gave.
+func (s Spec) TopicSettings() map[string]string {
+	return nil
+}
