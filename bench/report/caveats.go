@@ -1,0 +1,172 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/highwater-log/highwater/bench/internal/stats"
+	"github.com/highwater-log/highwater/bench/result"
+)
+
+// maxListed bounds the configurations or notes that one caveat names.
+const maxListed = 6
+
+// caveats are what a reader must know before trusting the table, the gravest first.
+func (s *summary) caveats() []string {
+	all := slices.Concat(
+		s.unfinished(), s.invalidTrials(), s.unreconciled(), s.fewRepeats(), s.saturation(), s.outrunReplication(),
+		s.about(func(g *group) bool { return g.marked(result.GeneratorBound) },
+			"The load generator, not the cluster, was the limit in %s; client=raw costs less."),
+		s.about(hasThinTail,
+			"A percentile with fewer than five records beyond it is left out, in %s; raise the rate or the duration."),
+		s.warnings(), s.setting(),
+	)
+	for i, text := range all {
+		all[i] = oneLine(text)
+	}
+	return all
+}
+
+// about returns the sentence with the matching configurations named in it, if there are any.
+func (s *summary) about(matches func(*group) bool, sentence string) []string {
+	var labels []string
+	for _, g := range s.groups {
+		if matches(&g) {
+			labels = append(labels, g.label)
+		}
+	}
+	switch {
+	case len(labels) == 0:
+		return nil
+	case len(s.groups) == 1:
+		labels = []string{"this run"}
+	case len(labels) == len(s.groups):
+		labels = []string{"every configuration"}
+	case len(labels) > maxListed/2:
+		labels = []string{fmt.Sprintf("%d of %d configurations", len(labels), len(s.groups))}
+	}
+	return []string{fmt.Sprintf(sentence, strings.Join(labels, "; "))}
+}
+
+// each returns what describe says of each configuration, where it says anything.
+func (s *summary) each(describe func(*group) string) []string {
+	var lines []string
+	for _, g := range s.groups {
+		if text := describe(&g); text != "" && g.label != "" {
+			lines = append(lines, text+" ("+g.label+").")
+		} else if text != "" {
+			lines = append(lines, text+".")
+		}
+	}
+	return shorten(lines)
+}
+
+func shorten(lines []string) []string {
+	if len(lines) <= maxListed {
+		return lines
+	}
+	return append(lines[:maxListed], fmt.Sprintf("And %d more of that kind: see trials.csv.", len(lines)-maxListed))
+}
+
+func (s *summary) unfinished() []string {
+	if len(s.Trials) == len(s.Order) {
+		return nil
+	}
+	return []string{fmt.Sprintf("The run is incomplete: %d of its %d trials finished.", len(s.Trials), len(s.Order))}
+}
+
+func (s *summary) invalidTrials() []string {
+	return s.each(func(g *group) string {
+		if len(g.invalid) == 0 {
+			return ""
+		}
+		first := g.invalid[0]
+		return fmt.Sprintf("Invalid and left out: %d of %d trials. Trial %d: %s",
+			len(g.invalid), len(g.invalid)+len(g.valid), first.Number, strings.TrimSuffix(first.Note, "."))
+	})
+}
+
+func (s *summary) unreconciled() []string {
+	return s.each(func(g *group) string {
+		var parts []string
+		for _, metric := range []result.Metric{result.Failed, result.Lost, result.Duplicated, result.Reordered, result.Vanished} {
+			if n := g.total(metric); n > 0 {
+				parts = append(parts, humanize.Commaf(n)+" "+string(metric))
+			}
+		}
+		if len(parts) == 0 {
+			return ""
+		}
+		return "Of " + humanize.Commaf(g.total(result.Sent)) + " records sent: " + strings.Join(parts, ", ")
+	})
+}
+
+func (s *summary) fewRepeats() []string {
+	return s.about(func(g *group) bool { return len(g.valid) > 0 && len(g.valid) < stats.MinSamples },
+		"No interval is given for %s: a 95%% interval needs six valid repeats. Without one, a difference may be noise.")
+}
+
+func (s *summary) saturation() []string {
+	return s.each(func(g *group) string {
+		if !g.marked(result.Saturated) {
+			return ""
+		}
+		return fmt.Sprintf("Saturated: %s records/s were offered and %s achieved, so latency is that of a growing queue and is not shown",
+			g.Settings["rate"], threeDigits(g.estimate(result.RecordsPerSecond).Median))
+	})
+}
+
+// outranReplication reports whether leaders took records markedly faster than followers copied them.
+func outranReplication(g *group) bool {
+	committed := g.estimate(result.CommittedMBPerSecond)
+	return committed.Exists() && committed.Median < 0.9*g.estimate(result.MBPerSecond).Median
+}
+
+func (s *summary) outrunReplication() []string {
+	return s.about(outranReplication, "Writes outran replication in %s: only the committed rate can be kept up.")
+}
+
+func hasThinTail(g *group) bool {
+	for _, t := range g.valid {
+		for _, h := range headlines {
+			_, measured := t.Figures[h.metric]
+			if _, shown := figure(t, h.metric); measured && !shown {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// warnings are the notes of valid trials, the first of each configuration, without repeats.
+func (s *summary) warnings() []string {
+	var notes []string
+	for _, g := range s.groups {
+		i := slices.IndexFunc(g.valid, func(t result.Trial) bool { return t.Note != "" })
+		if i >= 0 && !slices.Contains(notes, "Warning: "+g.valid[i].Note) {
+			notes = append(notes, "Warning: "+g.valid[i].Note)
+		}
+	}
+	return shorten(notes)
+}
+
+// setting are the caveats that follow from how the run was set up, whatever it measured.
+func (s *summary) setting() []string {
+	var lines []string
+	has := func(matches func(group) bool) bool { return slices.ContainsFunc(s.groups, matches) }
+	if has(func(g group) bool { return g.Settings["rate"] == "max" && g.Settings["workload"] == "stream" }) {
+		lines = append(lines, "At rate=max, latency is mostly time in the client's queue. Compare latencies at a fixed rate.")
+	}
+	if s.Machine.LogsInMemory {
+		lines = append(lines, "The logs were in memory ("+s.Machine.FileSystem+"), not on a disk: syncing them cost nothing.")
+	}
+	if has(func(g group) bool { return g.SharesMachine }) {
+		lines = append(lines, fmt.Sprintf("Brokers and load generator shared %d cores and one disk, over loopback. "+
+			"That is not a cluster: trust the ratios more than the figures.", s.Machine.Cores))
+	}
+	return append(lines, s.about(func(g *group) bool { return g.Settings["target"] != "highwater" },
+		"Broker CPU and broker settings are unknown for %s, which measured a cluster that was already running.")...)
+}

@@ -1,0 +1,177 @@
+package result
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/HdrHistogram/hdrhistogram-go"
+
+	"github.com/highwater-log/highwater/bench/internal/sheet"
+)
+
+const (
+	latencyFile  = "latency.hlog"
+	timelineFile = "timeline.csv"
+	errorsFile   = "errors.csv"
+)
+
+// Series is a kind of latency, by its tag in the HdrHistogram log.
+type Series string
+
+// The series, each counted from when a record was due.
+const (
+	AckLatency      Series = "ack"
+	EndToEndLatency Series = "e2e"
+	Lateness        Series = "lateness"
+)
+
+// Detail is what lies behind a trial's row.
+type Detail struct {
+	Latency  map[Series]*hdrhistogram.Histogram // nanoseconds, over the whole window
+	Timeline []Sample
+	Errors   map[string]int64 // by Kafka's name for the error
+}
+
+// Sample is one interval of a trial's time line.
+type Sample struct {
+	At      time.Duration // its end, from the window's start; negative in the warm-up
+	Elapsed time.Duration // its real length
+	// Records that met each fate within it.
+	Sent, Acked, Failed, Received int64
+	// Zero if there were no such records.
+	AckMean, AckMax, EndToEndMean, EndToEndMax time.Duration
+}
+
+// sampleColumn ties a column of timeline.csv to its field, for writing and reading alike.
+type sampleColumn struct {
+	name     string
+	field    *int64
+	optional bool // zero is written as an empty cell
+}
+
+func (s *Sample) columns() []sampleColumn {
+	return []sampleColumn{
+		{"at_ns", (*int64)(&s.At), false},
+		{"elapsed_ns", (*int64)(&s.Elapsed), false},
+		{"sent", &s.Sent, false},
+		{"acked", &s.Acked, false},
+		{"failed", &s.Failed, false},
+		{"received", &s.Received, false},
+		{"ack_mean_ns", (*int64)(&s.AckMean), true},
+		{"ack_max_ns", (*int64)(&s.AckMax), true},
+		{"e2e_mean_ns", (*int64)(&s.EndToEndMean), true},
+		{"e2e_max_ns", (*int64)(&s.EndToEndMax), true},
+	}
+}
+
+func trialFolder(parent string, number int) string {
+	return filepath.Join(parent, fmt.Sprintf("%04d", number))
+}
+
+func (d Detail) write(parent string, number int) error {
+	latency, err := encodeLatency(d.Latency)
+	if err != nil {
+		return err
+	}
+	dir := trialFolder(parent, number)
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	errorRows := [][]string{{"error", "count"}}
+	for _, name := range slices.Sorted(maps.Keys(d.Errors)) {
+		errorRows = append(errorRows, []string{name, strconv.FormatInt(d.Errors[name], 10)})
+	}
+	return errors.Join(
+		WriteFile(dir, latencyFile, latency),
+		WriteFile(dir, timelineFile, encodeTimeline(d.Timeline)),
+		WriteFile(dir, errorsFile, sheet.Encode(errorRows...)),
+	)
+}
+
+func encodeLatency(latency map[Series]*hdrhistogram.Histogram) ([]byte, error) {
+	var out bytes.Buffer
+	log := hdrhistogram.NewHistogramLogWriter(&out)
+	err := errors.Join(log.OutputLogFormatVersion(), log.OutputLegend())
+	for _, series := range slices.Sorted(maps.Keys(latency)) {
+		tagged := latency[series].Clone()
+		tagged.SetTag(string(series))
+		err = errors.Join(err, log.OutputIntervalHistogram(tagged))
+	}
+	return out.Bytes(), err
+}
+
+func encodeTimeline(timeline []Sample) []byte {
+	rows := make([][]string, 1+len(timeline))
+	for _, c := range new(Sample).columns() {
+		rows[0] = append(rows[0], c.name)
+	}
+	for i, sample := range timeline {
+		for _, c := range sample.columns() {
+			cell := ""
+			if *c.field != 0 || !c.optional {
+				cell = strconv.FormatInt(*c.field, 10)
+			}
+			rows[i+1] = append(rows[i+1], cell)
+		}
+	}
+	return sheet.Encode(rows...)
+}
+
+// ReadDetail loads the detail of one trial of the run in dir.
+func ReadDetail(dir string, number int) (Detail, error) {
+	dir = trialFolder(filepath.Join(dir, detailFolder), number)
+	d := Detail{Latency: map[Series]*hdrhistogram.Histogram{}, Errors: map[string]int64{}}
+	for _, file := range []struct {
+		name string
+		read func(path string) error
+	}{
+		{latencyFile, d.readLatency},
+		{timelineFile, func(path string) error { return readCSV(path, d.addSample) }},
+		{errorsFile, func(path string) error { return readCSV(path, d.addError) }},
+	} {
+		path := filepath.Join(dir, file.name)
+		if err := file.read(path); err != nil {
+			return Detail{}, damaged(path, err)
+		}
+	}
+	return d, nil
+}
+
+func (d *Detail) readLatency(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	log := hdrhistogram.NewHistogramLogReader(f)
+	for {
+		h, err := log.NextIntervalHistogram()
+		if h == nil || err != nil {
+			return err
+		}
+		d.Latency[Series(h.Tag())] = h
+	}
+}
+
+func (d *Detail) addSample(cells *row) error {
+	var s Sample
+	for _, c := range s.columns() {
+		if !c.optional || cells.has(c.name) {
+			*c.field = cells.integer(c.name)
+		}
+	}
+	d.Timeline = append(d.Timeline, s)
+	return cells.err
+}
+
+func (d *Detail) addError(cells *row) error {
+	d.Errors[cells.text("error")] = cells.integer("count")
+	return cells.err
+}

@@ -1,0 +1,165 @@
+package result
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/highwater-log/highwater/bench/internal/sheet"
+)
+
+const (
+	manifestFile = "run.json"
+	trialsFile   = "trials.csv"
+	detailFolder = "trials"
+)
+
+// The ways in which a folder can be unfit. Each is wrapped with its cause.
+var (
+	ErrExists  = errors.New("a result is never overwritten")
+	ErrMissing = errors.New("not a run's folder")
+	ErrNewer   = errors.New("result of a newer format")
+	ErrDamaged = errors.New("damaged result")
+)
+
+// Writer adds trials to a run's folder. Whenever the process dies, the folder
+// can be read and holds every trial that Add returned for.
+type Writer struct {
+	dir string
+	run Run
+}
+
+// CheckVacant returns ErrExists unless dir is absent or an empty folder.
+func CheckVacant(dir string) error {
+	entries, err := os.ReadDir(dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return fmt.Errorf("cannot write a result there: %w", err)
+	case len(entries) > 0:
+		return fmt.Errorf("%s already exists and is not empty, and %w", dir, ErrExists)
+	}
+	return nil
+}
+
+// Create starts a result in dir, which must be vacant.
+func Create(dir string, m Manifest) (*Writer, error) {
+	if err := CheckVacant(dir); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
+	}
+	// Of two runs that found the folder vacant, only one can make this.
+	if err := os.Mkdir(filepath.Join(dir, detailFolder), 0o777); errors.Is(err, fs.ErrExist) {
+		return nil, fmt.Errorf("another run is writing to %s, and %w", dir, ErrExists)
+	} else if err != nil {
+		return nil, err
+	}
+	m.Format = Format
+	w := &Writer{dir: dir, run: Run{Manifest: m}}
+	if err := WriteFile(dir, trialsFile, sheet.Encode(m.trialsHeader())); err != nil {
+		return nil, err
+	}
+	return w, w.writeManifest()
+}
+
+// Add stores the next trial of the plan. The row goes last, so that every row has its detail.
+func (w *Writer) Add(t Trial, d Detail) error {
+	if err := w.run.checkNext(t); err != nil {
+		return err
+	}
+	if err := d.write(filepath.Join(w.dir, detailFolder), t.Number); err != nil {
+		return err
+	}
+	if err := writeSynced(filepath.Join(w.dir, trialsFile), os.O_APPEND, sheet.Encode(w.run.trialRow(t))); err != nil {
+		return err
+	}
+	w.run.Trials = append(w.run.Trials, t)
+	return nil
+}
+
+// End records that no more trials follow.
+func (w *Writer) End(at time.Time) error {
+	w.run.Ended = &Ending{At: at, Trials: len(w.run.Trials)}
+	return w.writeManifest()
+}
+
+func (w *Writer) writeManifest() error {
+	text, err := json.MarshalIndent(w.run.Manifest, "", "  ")
+	if err != nil {
+		return err
+	}
+	return WriteFile(w.dir, manifestFile, append(text, '\n'))
+}
+
+// WriteFile replaces a file of a run's folder in one step, so that nobody finds half of it.
+func WriteFile(dir, name string, content []byte) error {
+	path := filepath.Join(dir, name)
+	if err := writeSynced(path+".part", os.O_CREATE|os.O_TRUNC, content); err != nil {
+		return errors.Join(err, os.RemoveAll(path+".part"))
+	}
+	return os.Rename(path+".part", path)
+}
+
+func writeSynced(path string, flags int, content []byte) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|flags, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(content)
+	return errors.Join(err, f.Sync(), f.Close())
+}
+
+// Read loads the run in dir, finished or not.
+func Read(dir string) (*Run, error) {
+	m, err := readManifest(dir)
+	if err != nil {
+		return nil, err
+	}
+	run := &Run{Manifest: m}
+	path := filepath.Join(dir, trialsFile)
+	if err := readCSV(path, run.addRow); err != nil {
+		return nil, damaged(path, err)
+	}
+	if m.Ended != nil && m.Ended.Trials != len(run.Trials) {
+		return nil, damaged(path, fmt.Errorf("it has %d trials, but the run ended with %d", len(run.Trials), m.Ended.Trials))
+	}
+	return run, nil
+}
+
+func readManifest(dir string) (Manifest, error) {
+	path := filepath.Join(dir, manifestFile)
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return Manifest{}, fmt.Errorf("%s is %w: %w", dir, ErrMissing, err)
+	}
+	// The version is read alone, because a newer format may have changed any other field.
+	var version struct{ Format int }
+	if err := json.Unmarshal(text, &version); err != nil {
+		return Manifest{}, damaged(path, err)
+	}
+	if version.Format > Format {
+		return Manifest{}, fmt.Errorf("%s: %w (%d); this highwater reads up to format %d, so upgrade it", path, ErrNewer, version.Format, Format)
+	}
+	if version.Format < 1 {
+		return Manifest{}, damaged(path, errors.New("it states no format version"))
+	}
+	var m Manifest
+	if err := json.Unmarshal(text, &m); err != nil {
+		return Manifest{}, damaged(path, err)
+	}
+	if err := m.check(); err != nil {
+		return Manifest{}, damaged(path, err)
+	}
+	return m, nil
+}
+
+func damaged(path string, cause error) error {
+	return fmt.Errorf("%s: %w: %w", path, ErrDamaged, cause)
+}
