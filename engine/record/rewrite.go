@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 )
 
 // Recompress returns a valid batch under another codec, for a topic's
@@ -101,7 +102,8 @@ func (f Filter) Apply(dst []byte, b Batch) ([]byte, error) {
 	out.setInt32(atCount, count)
 	out.setInt64(atMaxTimestamp, maxTimestamp)
 	// Usually out already lies in dst's spare capacity, and this moves nothing.
-	return append(dst, out.finish()...), nil
+	// Otherwise dst grows by the room that the codec needed, for next time.
+	return append(slices.Grow(dst, cap(out)), out.finish()...), nil
 }
 
 // AppendEmpty appends to dst a batch with no records that still carries b's
