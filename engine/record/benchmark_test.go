@@ -37,7 +37,7 @@ func BenchmarkValidate(b *testing.B) {
 
 func BenchmarkFilter(b *testing.B) {
 	benchmarkBatches(b, func(batch Batch) func() {
-		filter := Filter{Keep: func(index int) bool { return index%4 == 0 }}
+		filter := Filter{Keep: func(index int, _ int64) bool { return index%4 == 0 }}
 		var out []byte
 		return func() { out = must(filter.Apply(out[:0], batch)) }
 	})

@@ -43,7 +43,7 @@ func FuzzBatch(f *testing.F) {
 			requireSame(t, want, readFranz(t, b))
 		}
 		requireSame(t, want, readOurs(t, must(Recompress(b, (b.Codec()+1)%(Zstd+1), math.MaxInt))))
-		filter := Filter{Keep: func(int) bool { return true }, SetHorizon: true, Horizon: now}
+		filter := Filter{Keep: func(int, int64) bool { return true }, SetHorizon: true, Horizon: now}
 		requireSame(t, want, readOurs(t, must(filter.Apply(nil, b))))
 	})
 }

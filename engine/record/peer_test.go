@@ -253,8 +253,8 @@ func identityOf(b Batch) [7]int64 {
 
 func TestFilterKeepsOffsetsTimestampsHeadersAndCodec(t *testing.T) {
 	eachRandomBatch(t, func(t *testing.T, b Batch, rng *rand.Rand) {
-		keep := func(index int) bool { return index%3 == 0 }
-		want := slices.DeleteFunc(readFranz(t, b), func(r plain) bool { return !keep(int(r.Offset - b.BaseOffset())) })
+		keep := func(index int, offset int64) bool { return index%3 == 0 && offset%2 == 0 }
+		want := slices.DeleteFunc(readFranz(t, b), func(r plain) bool { return !keep(int(r.Offset-b.BaseOffset()), r.Offset) })
 		filter := Filter{Keep: keep, SetHorizon: rng.IntN(2) == 0, Horizon: now + 1<<40}
 		prefix := append(make([]byte, 0, 6+rng.IntN(2*len(b))), "before"...)
 
@@ -272,7 +272,7 @@ func TestFilterKeepsOffsetsTimestampsHeadersAndCodec(t *testing.T) {
 
 func TestFilteringEverythingLeavesAnUncompressedHeader(t *testing.T) {
 	eachRandomBatch(t, func(t *testing.T, b Batch, _ *rand.Rand) {
-		out := Batch(must(Filter{Keep: func(int) bool { return false }}.Apply(nil, b)))
+		out := Batch(must(Filter{Keep: func(int, int64) bool { return false }}.Apply(nil, b)))
 		if len(out) != HeaderSize || out.Codec() != None || out.Verify() != nil || identityOf(out) != identityOf(b) {
 			t.Fatalf("header %x became %x", b[:HeaderSize], out)
 		}
