@@ -1,0 +1,47 @@
+package netio
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+const canSendfile = true
+
+// The sockets never block, so these calls skip the scheduler's system call
+// hooks, which would wake its monitor thread for nothing.
+
+func receive(socket int, p []byte) (int, error) {
+	return rawTransfer(unix.SYS_RECVFROM, socket, p, 0)
+}
+
+// send writes p. With more, the kernel holds it back to share a packet.
+func send(socket int, p []byte, more bool) (int, error) {
+	flags := unix.MSG_NOSIGNAL
+	if more {
+		flags |= unix.MSG_MORE
+	}
+	return rawTransfer(unix.SYS_SENDTO, socket, p, flags)
+}
+
+func rawTransfer(call uintptr, socket int, p []byte, flags int) (int, error) {
+	n, _, errno := unix.RawSyscall6(call, uintptr(socket), uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)), uintptr(flags), 0, 0)
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), nil
+}
+
+func sendfile(socket, file int, position int64, count int) (int, error) {
+	n, err := unix.Sendfile(socket, file, &position, count)
+	return max(n, 0), err
+}
+
+// cork holds partial packets back while on; sendfile has no flag for that.
+func cork(socket int, on bool) error {
+	value := 0
+	if on {
+		value = 1
+	}
+	return unix.SetsockoptInt(socket, unix.IPPROTO_TCP, unix.TCP_CORK, value)
+}
