@@ -30,13 +30,16 @@ func FuzzBatch(f *testing.F) {
 		if len(b) >= HeaderSize {
 			b.finish() // Or hardly any mutation would get past the checksum.
 		}
-		for r := range b.Records(rules.MaxDecodedBytes) {
+		var readErr error
+		for r, err := range b.Records(rules.MaxDecodedBytes) {
+			readErr = err
 			for range r.Headers() {
 			}
 		}
 		if _, err := Validate(b, rules); err != nil {
 			return
 		}
+		must(0, readErr)
 		want := readOurs(t, b)
 		// Timestamps that only agree modulo 2^64 are beyond franz-go's time.Time.
 		if base := b.BaseTimestamp(); base > 0 && base < 1<<42 {

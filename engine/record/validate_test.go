@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/klauspost/compress/s2"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -135,8 +134,10 @@ func TestCompressionThatJavaCannotReadIsRefused(t *testing.T) {
 	linked[len(lz4Magic)] &^= lz4IndependentFlag
 	requireRefused(t, seal(rawBatch(LZ4, 1, linked)), lenient(), ErrInvalid, "independent blocks")
 
-	repeats := s2.Encode(nil, encodeRecords(kmsg.Record{Value: make([]byte, 200)}))
-	requireRefused(t, seal(rawBatch(Snappy, 1, repeats)), lenient(), ErrInvalid, "snappy")
+	// A literal and two copies of zeros. In S2 alone, distance 0 repeats the last distance.
+	block := func(distance byte) []byte { return []byte{15, 6 << 2, 28, 0, 0, 0, 1, 16, 0, 1, 1, 1, distance} }
+	must(Validate(seal(rawBatch(Snappy, 1, block(1))), lenient()))
+	requireRefused(t, seal(rawBatch(Snappy, 1, block(0))), lenient(), ErrInvalid, "snappy")
 }
 
 func TestMissingTimestampIsExemptFromLimits(t *testing.T) {
