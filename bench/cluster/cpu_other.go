@@ -1,0 +1,17 @@
+//go:build !linux
+
+package cluster
+
+import (
+	"time"
+
+	ps "github.com/shirou/gopsutil/v4/process"
+)
+
+func cpuTime(pid int) (time.Duration, error) {
+	times, err := (&ps.Process{Pid: int32(pid)}).Times()
+	if err != nil {
+		return 0, err
+	}
+	return time.Duration((times.User + times.System) * float64(time.Second)), nil
+}
