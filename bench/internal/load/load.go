@@ -38,5 +38,14 @@ func Run(ctx context.Context, spec Spec, target Target, hooks Hooks) (*Measureme
 	if err := spec.Validate(); err != nil {
 		return nil, err
 	}
-	return nil, errors.New("no workload is available")
+	if len(target.Bootstrap) == 0 || len(target.Topics) == 0 {
+		return nil, errors.New("a trial needs a bootstrap address and a topic")
+	}
+	t := newTrial(ctx, spec, target, hooks)
+	err := t.run()
+	t.close()
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return t.report(err), nil
 }

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
+
+	"github.com/highwater-log/highwater/bench/internal/verify"
 )
 
 // Measurement is the outcome of one trial. A figure that does not exist is nil.
@@ -14,6 +16,7 @@ type Measurement struct {
 	Warnings []string
 
 	// Window is the time that really passed between the hooks WindowStart and WindowEnd.
+	// For Compact it leaves out the time that the cleaner slept.
 	Window time.Duration
 	// Records and Bytes are the work done within Window: acknowledged (with
 	// acks=0, appended to the leader's log), read back, sought or compacted.
@@ -26,6 +29,8 @@ type Measurement struct {
 
 	// Counts reconciles the records that were due within the window.
 	Counts Counts
+	// LostEarlier is the loss among the records of the warm-up and the backlog.
+	LostEarlier int64
 
 	// Latencies, in nanoseconds, of the records that were due within the window.
 	// For Seek, EndToEnd is the time of one read.
@@ -46,25 +51,14 @@ type Measurement struct {
 	// Saturated marks a paced trial that did not achieve its rate, so that its latency is that of a growing queue.
 	Saturated bool
 
-	// Errors counts by Kafka's name for the error: records for a send, otherwise requests.
+	// Errors counts by Kafka's name for the error: records where a send ended in it, otherwise requests.
 	Errors     map[string]int64
 	FirstError string
 	Timeline   []Sample
 }
 
 // Counts accounts for every record: Sent = Acked + Failed + Unknown.
-type Counts struct {
-	Sent    int64
-	Acked   int64 // with acks=0 there is no such figure, and records written to the socket are Unknown
-	Failed  int64 // surely not stored
-	Unknown int64 // sent, and the outcome never learnt
-
-	Received   int64 // distinct records per subscription, summed
-	Lost       int64 // acknowledged (with acks=0, sent) and absent from the final log
-	Duplicated int64 // extra copies in the final log
-	Reordered  int64 // stored after a later record of the same producer and partition
-	Vanished   int64 // read by a consumer and absent from the final log
-}
+type Counts = verify.Counts
 
 // Sample is one interval of the time line.
 type Sample struct {

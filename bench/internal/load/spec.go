@@ -1,6 +1,7 @@
 package load
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -46,12 +47,14 @@ const (
 
 // Bounds on a Spec, which keep the generator's memory and connections finite.
 const (
-	MinRecordSize = identitySize
-	maxRecordSize = 64 << 20
-	maxBatchSize  = 64 << 20
-	maxClients    = 1024
-	maxInFlight   = 1024
-	maxRate       = 1e9
+	MinRecordSize  = identitySize
+	maxRecordSize  = 64 << 20
+	maxBatchSize   = 64 << 20
+	maxClients     = 1024
+	maxInFlight    = 1024
+	maxRate        = 1e9
+	maxCompactKeys = 100_000_000
+	maxLinger      = time.Minute
 )
 
 // Spec holds every setting of a workload. Start from DefaultSpec.
@@ -77,11 +80,12 @@ type Spec struct {
 	Idempotent  bool
 	MaxInFlight int    // requests per connection
 	Rack        string // the consumers' client.rack
+	BufferBytes int64  // buffer.memory, per producer; 0 chooses by the rate
 	FetchBytes  int    // max.partition.fetch.bytes
 
 	Warmup   time.Duration
 	Duration time.Duration
-	Drain    time.Duration // how long records outstanding after the window are waited for
+	Drain    time.Duration // the bound on each wait: for set-up, for outstanding records, for a stalled reader
 	Seed     uint64
 	Backlog  int64 // bytes of values written first: what Stream drains under load, and the log of the other workloads
 	MaxBytes int64 // bytes of values, warm-up included, at which a flat-out trial ends; 0 is no limit
@@ -138,10 +142,12 @@ func (s Spec) Validate() error {
 		return fmt.Errorf("acks is %d, and must be 0, 1 or all", s.Acks)
 	case math.IsNaN(s.Rate) || s.Rate < 0 || s.Rate > maxRate:
 		return fmt.Errorf("rate is %g, and must be max or a positive number up to %g", s.Rate, maxRate)
+	case s.Linger > maxLinger:
+		return fmt.Errorf("linger.ms is %d, and must be at most %d", s.Linger.Milliseconds(), maxLinger.Milliseconds())
 	case s.Duration <= 0 || s.Drain <= 0:
 		return errors.New("duration and drain must be positive")
-	case s.Warmup < 0 || s.Linger < 0 || s.Backlog < 0 || s.MaxBytes < 0:
-		return errors.New("warmup, linger.ms, backlog and max.bytes cannot be negative")
+	case s.Warmup < 0 || s.Linger < 0 || s.Backlog < 0 || s.MaxBytes < 0 || s.BufferBytes < 0:
+		return errors.New("warmup, linger.ms, backlog, max.bytes and buffer.memory cannot be negative")
 	}
 	return s.contradiction()
 }
@@ -154,6 +160,8 @@ func (s Spec) contradiction() error {
 		return errors.New("enable.idempotence=true needs max.in.flight.requests.per.connection of at most 5")
 	case s.Workload == Compact && s.Keys.Count == 0:
 		return errors.New("workload=compact needs keys, such as keys=uniform:500000")
+	case s.Workload == Compact && s.Keys.Count > maxCompactKeys:
+		return fmt.Errorf("workload=compact can verify at most %d keys", maxCompactKeys)
 	case (s.Workload == Readback || s.Workload == Seek) && s.Consumers == 0:
 		return fmt.Errorf("workload=%s needs at least one consumer", s.Workload)
 	}
@@ -163,5 +171,54 @@ func (s Spec) contradiction() error {
 // TopicSettings returns the topic settings that the workload needs. The caller
 // creates the topics with them, under any that the user gave.
 func (s Spec) TopicSettings() map[string]string {
-	return nil
+	if s.Workload != Compact {
+		return nil
+	}
+	return map[string]string{
+		"cleanup.policy":            "delete",
+		"min.cleanable.dirty.ratio": "0", // a pass that filled the offset map is followed by another at once
+		"segment.ms":                fmt.Sprint(compactSegmentAge.Milliseconds()),
+	}
 }
+
+// recordOverhead is the most that the record format adds to a key and a value without headers.
+const recordOverhead = 17
+
+// recordsPerBatch is how many records fit batch.size before compression, and at least one.
+func (s Spec) recordsPerBatch() int {
+	body := 3 + s.Keys.width() + varintLen(s.RecordSize) + s.RecordSize + 1
+	n, size := 0, record.HeaderSize
+	for {
+		length := body + varintLen(n)
+		if size += varintLen(length) + length; size > s.BatchSize {
+			return max(n, 1)
+		}
+		n++
+	}
+}
+
+func varintLen(n int) int {
+	var buf [binary.MaxVarintLen64]byte
+	return binary.PutVarint(buf[:], int64(n))
+}
+
+// bufferRecords is how many records one producer may have outstanding. Flat
+// out the buffer is always full, so any more than keeps the connections busy
+// would only add its own length to every latency.
+func (s Spec) bufferRecords(partitions int) int64 {
+	size := int64(s.RecordSize)
+	busy := int64(2 * partitions * s.MaxInFlight * s.recordsPerBatch())
+	switch {
+	case s.BufferBytes > 0:
+		return max(1, s.BufferBytes/size)
+	case s.Rate > 0:
+		return max(1, min(javaBufferBytes/size, maxBufferRecords), min(busy, maxBufferBytes/size))
+	}
+	return max(1, min(busy, maxBufferBytes/size))
+}
+
+const (
+	javaBufferBytes  = 32 << 20
+	maxBufferBytes   = 128 << 20
+	maxBufferRecords = 1 << 18
+)
