@@ -143,7 +143,8 @@ func (b *Broker) chooseListeners() (client, peer listener, err error) {
 		all = nil
 	}
 	if i := b.peerIndex(all); i >= 0 {
-		peer, all = all[i], slices.Delete(all, i, i+1)
+		peer = all[i]
+		all = slices.Delete(all, i, i+1)
 	}
 	entry := v.get("listeners").entry
 	switch {
