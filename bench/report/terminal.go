@@ -10,6 +10,7 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
+	"github.com/highwater-log/highwater/bench/internal/stats"
 	"github.com/highwater-log/highwater/bench/result"
 )
 
@@ -27,7 +28,11 @@ func Terminal(w io.Writer, run *result.Run) error {
 	if figures := s.terminalColumns(); len(figures) > 0 {
 		lines = append(lines, s.terminalTables(figures)...)
 		lines = append(lines, "")
-		lines = append(lines, wrap("Medians over repeats; ± reaches the farther end of the 95% interval. "+latencyMeaning, "", "")...)
+		key := "Medians over repeats. "
+		if slices.ContainsFunc(s.groups, func(g group) bool { return len(g.valid) >= stats.MinSamples }) {
+			key = "Medians over repeats; ± reaches the farther end of the 95% interval. "
+		}
+		lines = append(lines, wrap(key+latencyMeaning, "", "")...)
 	}
 	lines = append(lines, "")
 	for _, caveat := range s.caveats() {

@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	manifestFile = "run.json"
-	trialsFile   = "trials.csv"
-	detailFolder = "trials"
+	manifestFile  = "run.json"
+	trialsFile    = "trials.csv"
+	detailFolder  = "trials"
+	payloadFolder = "payloads"
 )
 
 // The ways in which a folder can be unfit. Each is wrapped with its cause.
@@ -67,6 +68,15 @@ func Create(dir string, m Manifest) (*Writer, error) {
 		return nil, err
 	}
 	return w, w.writeManifest()
+}
+
+// AddPayload keeps a copy of a file that values were cut from, so that the folder is enough to repeat the run.
+func (w *Writer) AddPayload(name string, content []byte) error {
+	dir := filepath.Join(w.dir, payloadFolder)
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	return WriteFile(dir, name, content)
 }
 
 // Add stores the next trial of the plan. The row goes last, so that every row has its detail.

@@ -1,0 +1,155 @@
+package bench
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/HdrHistogram/hdrhistogram-go"
+
+	"github.com/highwater-log/highwater/bench/internal/load"
+	"github.com/highwater-log/highwater/bench/result"
+)
+
+// observation is all that was seen of one trial.
+type observation struct {
+	load.Measurement
+	brokerCPU *time.Duration // within the window; nil if the target does not tell
+}
+
+// figures is a trial's row. What does not exist is left out, never written as 0.
+type figures map[result.Metric]float64
+
+func (o *observation) figures(spec load.Spec) figures {
+	f := figures{}
+	if o.Window <= 0 {
+		return f
+	}
+	if spec.Workload == load.Stream || o.Counts.Sent > 0 {
+		f.addCounts(o.Counts, spec)
+	}
+	f[result.Window] = o.Window.Seconds()
+	f[result.RecordsPerSecond] = o.PerSecond(o.Records)
+	f[result.MBPerSecond] = o.PerSecond(o.Bytes) / 1e6
+	if o.Committed != nil {
+		f[result.CommittedRecordsPerSecond] = o.PerSecond(*o.Committed)
+		f[result.CommittedMBPerSecond] = o.PerSecond(*o.Committed) * float64(spec.RecordSize) / 1e6
+	}
+	if o.Consumed != nil {
+		f[result.ConsumedRecordsPerSecond] = o.PerSecond(*o.Consumed)
+	}
+	if o.CompressionRatio != nil {
+		f[result.CompressionRatio] = *o.CompressionRatio
+	}
+	if gigabytes := float64(o.Bytes) / 1e9; gigabytes > 0 {
+		f[result.GeneratorCPUPerGB] = o.GeneratorCPU.Seconds() / gigabytes
+		if o.brokerCPU != nil {
+			f[result.BrokerCPUPerGB] = o.brokerCPU.Seconds() / gigabytes
+		}
+	}
+	f.addLatency(o.Ack, result.AckP50, result.AckP99, result.AckP999, result.AckMax, result.AckSamples)
+	f.addLatency(o.EndToEnd, result.EndToEndP50, result.EndToEndP99, result.EndToEndP999, result.EndToEndMax, result.EndToEndSamples)
+	f.addPercentile(result.LatenessP99, o.Lateness, 99)
+	f.addMilliseconds(result.Unavailable, o.Unavailable)
+	f.addMilliseconds(result.BacklogDrained, o.BacklogDrained)
+	return f
+}
+
+func (f figures) addCounts(c load.Counts, spec load.Spec) {
+	for metric, n := range map[result.Metric]int64{
+		result.Sent: c.Sent, result.Acked: c.Acked, result.Failed: c.Failed, result.Unknown: c.Unknown,
+		result.Received: c.Received, result.Lost: c.Lost, result.Duplicated: c.Duplicated,
+		result.Reordered: c.Reordered, result.Vanished: c.Vanished,
+	} {
+		f[metric] = float64(n)
+	}
+	if spec.Acks == load.AcksNone {
+		delete(f, result.Acked)
+	}
+	if spec.Consumers == 0 {
+		delete(f, result.Received)
+		delete(f, result.Vanished)
+	}
+}
+
+func (f figures) addLatency(h *hdrhistogram.Histogram, p50, p99, p999, worst, samples result.Metric) {
+	if h == nil || h.TotalCount() == 0 {
+		return
+	}
+	f.addPercentile(p50, h, 50)
+	f.addPercentile(p99, h, 99)
+	f.addPercentile(p999, h, 99.9)
+	f[worst] = float64(h.Max()) / 1e3
+	f[samples] = float64(h.TotalCount())
+}
+
+// addPercentile leaves out a percentile that no record lies beyond, which would only be the maximum again.
+func (f figures) addPercentile(metric result.Metric, h *hdrhistogram.Histogram, percentile float64) {
+	if h != nil && math.Round(float64(h.TotalCount())*(100-percentile)) >= 100 {
+		f[metric] = float64(h.ValueAtPercentile(percentile)) / 1e3
+	}
+}
+
+func (f figures) addMilliseconds(metric result.Metric, d *time.Duration) {
+	if d != nil {
+		f[metric] = d.Seconds() * 1e3
+	}
+}
+
+func (o *observation) marks() []result.Mark {
+	var marks []result.Mark
+	if o.Saturated {
+		marks = append(marks, result.Saturated)
+	}
+	if o.GeneratorBound {
+		marks = append(marks, result.GeneratorBound)
+	}
+	return marks
+}
+
+func (o *observation) detail() result.Detail {
+	d := result.Detail{Latency: map[result.Series]*hdrhistogram.Histogram{}, Errors: o.Errors}
+	for series, h := range map[result.Series]*hdrhistogram.Histogram{
+		result.AckLatency: o.Ack, result.EndToEndLatency: o.EndToEnd, result.Lateness: o.Lateness,
+	} {
+		if h != nil {
+			d.Latency[series] = h
+		}
+	}
+	for _, sample := range o.Timeline {
+		d.Timeline = append(d.Timeline, result.Sample(sample))
+	}
+	return d
+}
+
+// note is why the trial is invalid, or else what a reader should know about it.
+func (o *observation) note() string {
+	notes := o.Warnings
+	if o.Invalid != "" {
+		notes = []string{o.Invalid}
+	}
+	if o.FirstError != "" && !strings.Contains(o.Invalid, o.FirstError) {
+		notes = append(slices.Clip(notes), "first error: "+o.FirstError)
+	}
+	return strings.Join(notes, "; ")
+}
+
+// brokenPromise says what the cluster did that its settings forbid, or "" if nothing.
+func brokenPromise(c load.Counts, spec load.Spec, topic map[string]string) string {
+	discards := strings.Contains(topic["cleanup.policy"], "compact") || limits(topic["retention.ms"]) || limits(topic["retention.bytes"])
+	switch {
+	case c.Lost > 0 && spec.Acks != load.AcksNone && !discards:
+		return fmt.Sprintf("%d acknowledged records are missing from the log, with no fault to explain it", c.Lost)
+	case c.Vanished > 0 && !discards:
+		return fmt.Sprintf("%d records that a consumer read are missing from the log", c.Vanished)
+	case c.Duplicated > 0 && spec.Idempotent:
+		return fmt.Sprintf("%d records were stored twice in spite of idempotence", c.Duplicated)
+	case c.Reordered > 0 && spec.Idempotent:
+		return fmt.Sprintf("%d records were stored out of order in spite of idempotence", c.Reordered)
+	}
+	return ""
+}
+
+func limits(retention string) bool { return retention != "" && !strings.HasPrefix(retention, "-") }

@@ -1,0 +1,120 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/highwater-log/highwater/bench/internal/suite"
+)
+
+const (
+	// maxSites bounds the idle processes of a sweep over broker settings.
+	maxSites       = 8
+	releaseTimeout = 20 * time.Second
+)
+
+// site is a cluster that is ready for trials.
+type site struct {
+	target
+	*admin
+	identity string
+}
+
+// fleet keeps clusters between trials, so that configurations can be interleaved cheaply.
+type fleet struct {
+	binary      string
+	dir         string
+	topicPrefix string
+	sites       []*site // the least recently used first
+}
+
+// site returns the cluster for a configuration, starting or reaching it if need be.
+func (f *fleet) site(ctx context.Context, c *suite.Config) (*site, error) {
+	identity := c.Cluster()
+	if i := slices.IndexFunc(f.sites, func(s *site) bool { return s.identity == identity }); i >= 0 {
+		s := f.sites[i]
+		f.sites = append(slices.Delete(f.sites, i, i+1), s)
+		return s, nil
+	}
+	if len(f.sites) == maxSites {
+		if err := f.release(f.sites[0]); err != nil {
+			return nil, err
+		}
+	}
+	s, err := f.open(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	f.sites = append(f.sites, s)
+	return s, nil
+}
+
+func (f *fleet) open(ctx context.Context, c *suite.Config) (_ *site, err error) {
+	s := &site{identity: c.Cluster(), target: runningTarget{string(c.Target), f.topicPrefix}}
+	if !c.Target.IsRunning() {
+		if s.target, err = startTarget(ctx, c, f.binary, f.dir); err != nil {
+			return nil, err
+		}
+	}
+	if s.admin, err = newAdmin(s.bootstrap()); err != nil {
+		return nil, err
+	}
+	if c.Target.IsRunning() {
+		if _, err := s.countBrokers(ctx); err != nil {
+			s.close()
+			return nil, fmt.Errorf("no cluster answers in Kafka's protocol at %s: %w", c.Target, err)
+		}
+	}
+	return s, nil
+}
+
+// check asks each running cluster whether it can host its configurations, since only it knows.
+func (f *fleet) check(ctx context.Context, configs []suite.Config) error {
+	for _, c := range configs {
+		if !c.Target.IsRunning() {
+			continue
+		}
+		s, err := f.site(ctx, &c)
+		if err != nil {
+			return err
+		}
+		brokers, err := s.countBrokers(ctx)
+		if err != nil {
+			return fmt.Errorf("%s: %w", c.Target, err)
+		}
+		if c.Brokers != 0 && c.Brokers != brokers {
+			return InputError{fmt.Errorf("brokers=%d cannot be applied to %s, which is running with %d", c.Brokers, c.Target, brokers)}
+		}
+		if c.ReplicationFactor > brokers {
+			return InputError{fmt.Errorf("replication.factor=%d needs as many brokers, and %s has %d", c.ReplicationFactor, c.Target, brokers)}
+		}
+		err = s.validateTopic(ctx, &c, f.topicPrefix+"check")
+		if errors.Is(err, kerr.InvalidConfig) || errors.Is(err, kerr.InvalidPartitions) || errors.Is(err, kerr.PolicyViolation) {
+			return InputError{fmt.Errorf("%s refuses the topic's settings: %w", c.Target, err)}
+		} else if err != nil {
+			return fmt.Errorf("%s would not create a topic: %w", c.Target, err)
+		}
+	}
+	return nil
+}
+
+// release gives a cluster up. It takes no context, because it must also work after Ctrl-C.
+func (f *fleet) release(s *site) error {
+	f.sites = slices.DeleteFunc(f.sites, func(other *site) bool { return other == s })
+	ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
+	defer cancel()
+	defer s.close()
+	return s.release(ctx, s.admin)
+}
+
+func (f *fleet) releaseAll() (err error) {
+	for len(f.sites) > 0 {
+		err = errors.Join(err, f.release(f.sites[0]))
+	}
+	return err
+}

@@ -1,0 +1,161 @@
+package suite
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/highwater-log/highwater/bench/internal/load"
+	"github.com/highwater-log/highwater/replica/config"
+)
+
+// Config is one point of a sweep, with every setting filled in and checked.
+type Config struct {
+	Target               Target
+	Brokers, Controllers int // Brokers is 0 for a running cluster of any size
+	Broker               []config.Entry
+
+	Topics, Partitions, ReplicationFactor int
+	Topic                                 map[string]string
+
+	Repeat int
+
+	spec    load.Spec
+	payload payload
+	values  []config.Entry // one for each axis
+}
+
+// Spec is the load of one repeat. Its seed differs between repeats and not
+// between configurations, so that those of a repeat are offered the same records.
+func (c *Config) Spec(repeat int) load.Spec {
+	spec := c.spec
+	spec.Seed = spec.Seed*1_000_003 + uint64(repeat)
+	return spec
+}
+
+// Cluster is equal for configurations that can be measured on the same cluster.
+func (c *Config) Cluster() string {
+	if c.Target.IsRunning() {
+		return string(c.Target)
+	}
+	identity := fmt.Sprint(c.Target, c.Brokers, c.Controllers)
+	for _, e := range c.Broker {
+		identity += fmt.Sprintf(" %s=%q", e.Name, e.Value)
+	}
+	return identity
+}
+
+// assignment is one value of a given setting.
+type assignment struct {
+	key
+	config.Entry
+}
+
+// harnessOwned are the broker settings that say who and where a node is.
+var harnessOwned = []string{
+	"node.id", "broker.id", "process.roles", "listeners", "advertised.listeners", "log.dir", "log.dirs",
+	"controller.quorum.voters", "controller.quorum.bootstrap.servers", "controller.listener.names",
+	"inter.broker.listener.name", "listener.security.protocol.map", "metrics.listener",
+}
+
+func newConfig(assignments []assignment, payloads Payloads) (Config, error) {
+	c := defaultConfig()
+	if i := slices.IndexFunc(assignments, func(a assignment) bool { return a.key == key{name: "target"} }); i >= 0 {
+		if c.Target = Target(assignments[i].Value); c.Target == kafka {
+			return Config{}, blame(assignments[i].Entry, errNoKafka)
+		}
+	}
+	if c.Target.IsRunning() {
+		c.Brokers = 0
+	}
+	topic, broker := map[string]string{}, map[string]config.Entry{}
+	// Settings that are confined to the target go last, and so override the others.
+	for _, only := range []Target{"", c.Target} {
+		for _, a := range assignments {
+			if a.only != only {
+				continue
+			}
+			if err := c.apply(a, topic, broker); err != nil {
+				return Config{}, blame(a.Entry, err)
+			}
+		}
+	}
+	c.spec.Payload = load.Payload{Ratio: c.payload.ratio, Sample: payloads[c.payload.file]}
+	c.Topic = map[string]string{}
+	maps.Copy(c.Topic, c.spec.TopicSettings())
+	maps.Copy(c.Topic, topic)
+	for _, name := range slices.Sorted(maps.Keys(broker)) {
+		c.Broker = append(c.Broker, broker[name])
+	}
+	if err := c.check(); err != nil {
+		return Config{}, blameMentioned(assignments, err)
+	}
+	return c, nil
+}
+
+func (c *Config) apply(a assignment, topic map[string]string, broker map[string]config.Entry) error {
+	if a.level == harnessLevel {
+		s, _ := harnessSetting(a.name)
+		return s.set(c, a.Value)
+	}
+	if _, known := a.clusterSetting(); !known && c.Target == Highwater {
+		return fmt.Errorf("highwater lacks this Kafka setting; write kafka:%s to confine it to Kafka", a.name)
+	}
+	switch {
+	case a.level == topicLevel:
+		topic[a.name] = a.Value
+	case c.Target.IsRunning():
+		return fmt.Errorf("a broker setting cannot be applied to %s, which is already running; "+
+			"set it there, or write highwater:%s to confine it to the clusters that the run starts", c.Target, a.Name)
+	case slices.Contains(harnessOwned, a.name):
+		return errors.New("the harness chooses this for each node; the folder for logs is set by --data")
+	default:
+		broker[a.name] = config.Entry{Name: a.name, Value: a.Value, Origin: a.Origin}
+	}
+	return nil
+}
+
+// check finds settings that are each valid but contradict one another.
+func (c *Config) check() error {
+	switch {
+	case c.Brokers > 0 && c.ReplicationFactor > c.Brokers:
+		return fmt.Errorf("replication.factor=%d needs as many brokers, and brokers=%d", c.ReplicationFactor, c.Brokers)
+	case c.Topics*c.Partitions > maxPartitions:
+		return fmt.Errorf("topics times partitions is %d, and may be at most %d", c.Topics*c.Partitions, maxPartitions)
+	case c.Target.IsRunning() && c.Controllers > 0:
+		return fmt.Errorf("controllers cannot be chosen for %s, which is already running", c.Target)
+	}
+	if err := c.spec.Validate(); err != nil || c.Target != Highwater {
+		return err
+	}
+	broker, _, err := config.NewBroker(c.Broker)
+	if err != nil {
+		return err
+	}
+	if !broker.DeleteTopicEnable {
+		return errors.New("delete.topic.enable must stay true, because each trial deletes its topics")
+	}
+	var overrides []config.Entry
+	for _, name := range slices.Sorted(maps.Keys(c.Topic)) {
+		overrides = append(overrides, config.Entry{Name: name, Value: c.Topic[name]})
+	}
+	_, err = broker.Topic(overrides)
+	return err
+}
+
+// blameMentioned prefixes err with where the settings that it names were written.
+func blameMentioned(assignments []assignment, err error) error {
+	words := strings.FieldsFunc(err.Error(), func(r rune) bool { return strings.ContainsRune(" =,:;", r) })
+	var origins []string
+	for _, a := range assignments {
+		if slices.Contains(words, a.name) && !slices.Contains(origins, a.Origin) && !strings.HasPrefix(err.Error(), a.Origin+":") {
+			origins = append(origins, a.Origin)
+		}
+	}
+	if len(origins) == 0 {
+		return err
+	}
+	return fmt.Errorf("%s: %w", strings.Join(origins, " and "), err)
+}

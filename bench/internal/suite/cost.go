@@ -1,0 +1,70 @@
+package suite
+
+import (
+	"time"
+
+	"github.com/highwater-log/highwater/bench/internal/load"
+)
+
+// Rough figures, for estimates only.
+const (
+	trialOverhead      = 300 * time.Millisecond // making topics, draining, reading back, deleting
+	fillBytesPerSecond = 100e6
+	topBytesPerSecond  = 5e9 // no flat-out trial writes faster
+
+	batchHeaderBytes   = 61
+	recordFramingBytes = 12
+	keyBytes           = 20
+	replicaBytes       = 32 << 10  // a folder and its small files
+	reserveBytes       = 500 << 20 // controllers' logs, the result, and room to spare
+)
+
+// Time estimates how long one trial takes.
+func (c *Config) Time() time.Duration {
+	fill := time.Duration(float64(c.spec.FillBytes()) / fillBytesPerSecond * float64(time.Second))
+	return trialOverhead + fill + c.spec.Warmup + c.spec.Duration
+}
+
+// Time estimates how long the trials take.
+func (p *Plan) Time() time.Duration {
+	var seconds float64
+	for _, c := range p.Configs {
+		seconds += c.Time().Seconds() * float64(c.Repeat)
+	}
+	const century = 100 * 365 * 24 * 3600
+	return time.Duration(min(seconds, century) * float64(time.Second))
+}
+
+// Disk bounds the bytes that the clusters which the run starts hold at any one
+// time. That is the most of any trial, because each deletes its data.
+func (p *Plan) Disk() uint64 {
+	var most float64
+	for _, c := range p.Configs {
+		if !c.Target.IsRunning() {
+			most = max(most, reserveBytes+c.disk())
+		}
+	}
+	return uint64(min(most, 1<<62))
+}
+
+func (c *Config) disk() float64 {
+	s := c.spec
+	size, seconds := float64(s.RecordSize), (s.Warmup + s.Duration).Seconds()
+	values := float64(s.FillBytes())
+	recordsPerBatch := max(1, float64(s.BatchSize/(s.RecordSize+recordFramingBytes+keyBytes)))
+	switch {
+	case s.Workload == load.Compact:
+		values *= 2 // the old segments and the new
+	case s.Workload != load.Stream:
+	case s.Rate == 0:
+		values += min(float64(s.MaxBytes), topBytesPerSecond*seconds)
+	default:
+		values += s.Rate * seconds * size
+		recordsPerBatch = 1
+	}
+	stored := size + recordFramingBytes + batchHeaderBytes/recordsPerBatch
+	if s.Keys.Count > 0 {
+		stored += keyBytes
+	}
+	return float64(c.ReplicationFactor) * (values*stored/size + float64(c.Topics*c.Partitions)*replicaBytes)
+}

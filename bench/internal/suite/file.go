@@ -1,0 +1,169 @@
+package suite
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/highwater-log/highwater/replica/config"
+)
+
+const maxFileBytes = 64 << 10
+
+var sections = []string{"name", "question", "settings", "sweep"}
+
+// ReadFile reads a suite file. Unless it states a name, it takes the file's.
+func ReadFile(path string) (Suite, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return Suite{}, err
+	}
+	defer f.Close()
+	s, err := Read(f, path)
+	s.Dir = filepath.Dir(path)
+	return s, err
+}
+
+// Read reads a suite in YAML. Messages call it path.
+func Read(r io.Reader, path string) (Suite, error) {
+	decoded := transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	text, err := io.ReadAll(io.LimitReader(decoded, maxFileBytes+1))
+	if err != nil {
+		return Suite{}, err
+	}
+	if len(text) > maxFileBytes {
+		return Suite{}, fmt.Errorf("%s: too large for a suite: the limit is 64 KiB", path)
+	}
+	// The parser counts a comment's CR LF as two lines.
+	tree, err := parser.ParseBytes([]byte(strings.ReplaceAll(string(text), "\r\n", "\n")), 0)
+	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
+		return Suite{}, fmt.Errorf("%s:%d: not valid YAML: %s", path, syntax.GetToken().Position.Line, syntax.GetMessage())
+	} else if err != nil {
+		return Suite{}, fmt.Errorf("%s: not valid YAML: %w", path, err)
+	}
+	return file(path).suite(tree)
+}
+
+// file walks the syntax tree instead of decoding it, to keep each value as it
+// was typed and to know its line.
+type file string
+
+func (f file) origin(n ast.Node) string {
+	return fmt.Sprintf("%s:%d", string(f), n.GetToken().Position.Line)
+}
+
+func (f file) suite(tree *ast.File) (Suite, error) {
+	var bodies []ast.Node
+	for _, doc := range tree.Docs {
+		if doc.Body != nil && doc.Body.Type() != ast.DirectiveType {
+			bodies = append(bodies, doc.Body)
+		}
+	}
+	if len(bodies) == 0 {
+		return Suite{}, fmt.Errorf("%s: the suite is empty", string(f))
+	}
+	if len(bodies) > 1 {
+		return Suite{}, fmt.Errorf("%s: a second YAML document: a file holds one suite", f.origin(bodies[1]))
+	}
+	base := filepath.Base(string(f))
+	s := Suite{Name: strings.TrimSuffix(base, filepath.Ext(base))}
+	err := f.eachPair(bodies[0], "a suite", func(key config.Entry, value ast.Node) error { return f.section(&s, key, value) })
+	return s, err
+}
+
+func (f file) section(s *Suite, key config.Entry, value ast.Node) (err error) {
+	switch key.Name {
+	case "name":
+		key, err = f.withValue(key, value)
+		s.Name = cmp.Or(key.Value, s.Name)
+	case "question":
+		key, err = f.withValue(key, value)
+		s.Question = key.Value
+	case "settings":
+		err = f.eachPair(value, key.Name, func(key config.Entry, value ast.Node) error {
+			entry, err := f.withValue(key, value)
+			s.Settings = append(s.Settings, entry)
+			return err
+		})
+	case "sweep":
+		err = f.eachPair(value, key.Name, func(key config.Entry, value ast.Node) error {
+			axis, err := f.axis(key, value)
+			s.Sweep = append(s.Sweep, axis)
+			return err
+		})
+	case "faults":
+		err = blame(key, errNoFaults)
+	default:
+		if _, err := resolve(key.Name); err == nil {
+			return blame(key, errors.New("a setting belongs under settings or sweep, indented"))
+		}
+		err = blame(key, fmt.Errorf("a suite has only %s; the nearest is %s", strings.Join(sections, ", "), config.Nearest(key.Name, sections)))
+	}
+	return err
+}
+
+func (f file) eachPair(n ast.Node, what string, visit func(key config.Entry, value ast.Node) error) error {
+	if n.Type() == ast.NullType {
+		return nil
+	}
+	mapping, ok := n.(ast.MapNode)
+	if !ok {
+		return fmt.Errorf("%s: %s must consist of lines such as \"name: value\"", f.origin(n), what)
+	}
+	for pairs := mapping.MapRange(); pairs.Next(); {
+		key := config.Entry{Name: strings.TrimSpace(pairs.Key().GetToken().Value), Origin: f.origin(pairs.Key())}
+		if err := visit(key, pairs.Value()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f file) axis(key config.Entry, n ast.Node) (Axis, error) {
+	items := []ast.Node{n}
+	if list, ok := n.(*ast.SequenceNode); ok {
+		items = list.Values
+	}
+	if len(items) == 0 {
+		return nil, blame(key, errors.New("no values to sweep"))
+	}
+	var axis Axis
+	for _, item := range items {
+		key.Origin = f.origin(item)
+		entry, err := f.withValue(key, item)
+		if err != nil {
+			return nil, err
+		}
+		axis = append(axis, entry)
+	}
+	return axis, nil
+}
+
+func (f file) withValue(key config.Entry, n ast.Node) (config.Entry, error) {
+	switch n := n.(type) {
+	case *ast.NullNode:
+		key.Value = ""
+	case *ast.LiteralNode:
+		key.Value = n.Value.Value
+	case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode, *ast.InfinityNode, *ast.NanNode:
+		key.Value = n.GetToken().Value
+	case *ast.SequenceNode:
+		return key, blame(key, errors.New("expected one value, not a list; to try several, put the setting under sweep"))
+	case *ast.AnchorNode, *ast.AliasNode, *ast.TagNode:
+		return key, blame(key, errors.New("YAML's anchors, aliases and tags are not supported; quote a value that starts with &, * or !"))
+	default:
+		return key, blame(key, errors.New("expected one value; check the indentation, and quote a value that holds a colon"))
+	}
+	key.Value = strings.TrimSpace(key.Value)
+	return key, nil
+}

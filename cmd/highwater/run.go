@@ -1,0 +1,80 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/highwater-log/highwater/bench"
+	"github.com/highwater-log/highwater/bench/report"
+)
+
+func newRunCommand() *cobra.Command {
+	var options bench.Options
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use:   "run [SUITE]",
+		Short: "Measure a suite of configurations",
+		Long: `Measure a suite of configurations, print a table, and write the run's folder.
+
+SUITE is a built-in name (see "highwater suites") or a YAML file. Without one,
+--set and --sweep alone describe the run; without those too, the suite is acks.
+A flag overrides the suite. Broker, topic and client settings have Kafka's
+names, and any setting can be swept: docs/suites.md lists them.`,
+		Example: `  highwater run
+  highwater run acks --set duration=5s --set client=raw
+  highwater run --sweep acks=1,all --sweep batch.size=16KiB,256KiB
+  highwater run --sweep target=highwater,localhost:9092 --set rate=20k`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 1 {
+				options.Suite = args[0]
+			}
+			err := runExperiment(cmd, options, dryRun)
+			if errors.As(err, new(bench.InputError)) {
+				return usageError{err}
+			}
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&options.Set, "set", nil, "give a setting a value, as `name=value`")
+	flags.StringArrayVar(&options.Sweep, "sweep", nil, "try each of a setting's values, as `name=a,b,c`")
+	flags.StringVar(&options.Out, "out", "", "write the result to this new `folder` (default: one under runs/)")
+	flags.StringVar(&options.Data, "data", "", "keep the brokers' logs under this `folder` (default: a temporary one on a disk)")
+	flags.BoolVar(&dryRun, "dry-run", false, "print the plan, its time and its disk, and start nothing")
+	return cmd
+}
+
+func runExperiment(cmd *cobra.Command, options bench.Options, dryRun bool) error {
+	experiment, err := bench.Prepare(options)
+	if err != nil {
+		return err
+	}
+	out := cmd.OutOrStdout()
+	if dryRun {
+		return experiment.Describe(out)
+	}
+	// Neither a closed pipe nor a closed terminal may skip the cleaning up.
+	signal.Ignore(syscall.SIGPIPE)
+	ctx := cmd.Context()
+	if !signal.Ignored(syscall.SIGHUP) {
+		var stop func()
+		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
+		defer stop()
+	}
+	outcome, err := experiment.Run(ctx, cmd.ErrOrStderr())
+	if outcome == nil {
+		return err
+	}
+	fmt.Fprintln(out)
+	err = errors.Join(err, report.Terminal(out, outcome.Run))
+	fmt.Fprintln(out, "\nResult:", outcome.Dir)
+	if invalid := outcome.Invalid(); invalid > 0 {
+		err = errors.Join(err, fmt.Errorf("%d of %d trials are invalid", invalid, len(outcome.Trials)))
+	}
+	return err
+}
