@@ -157,7 +157,18 @@ func (c *Cluster) RestartNode(id int32) error {
 // running when ctx ends are killed.
 func (c *Cluster) Stop(ctx context.Context) error {
 	defer c.cutLifeline()
-	return stop(ctx, c.program.haltSignal(), c.allRunning()...)
+	sig, processes := c.program.haltSignal(), c.allRunning()
+	// A node that was launched a moment ago ignores the signal, so repeat it.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		for pause(ctx) == nil {
+			for _, p := range processes {
+				_ = p.signal(sig) // stop reports the same error
+			}
+		}
+	}()
+	return stop(ctx, sig, processes...)
 }
 
 // Kill kills every node and waits until they are gone.
@@ -193,7 +204,7 @@ func stop(ctx context.Context, sig syscall.Signal, processes ...*process) error 
 	for _, p := range processes {
 		if err := p.wait(ctx); err != nil {
 			errs = append(errs, fmt.Errorf("node %d was killed before it had stopped cleanly: %w", p.node.ID, err), kill(p))
-		} else if p.failed() {
+		} else if p.failed() && !p.diedOf(sig) {
 			errs = append(errs, p.exitError())
 		}
 		p.removePIDFile()

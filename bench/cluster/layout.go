@@ -149,12 +149,15 @@ func shiftPort(address string, by int) string {
 	return net.JoinHostPort(host, strconv.Itoa(port+by))
 }
 
-// reserved are the settings that make a node what it is in the layout.
 var reserved = []string{
 	"node.id", "broker.id", "process.roles", "log.dirs", "log.dir", "listeners", "advertised.listeners",
 	"controller.listener.names", "inter.broker.listener.name", "listener.security.protocol.map",
 	"controller.quorum.voters", "controller.quorum.bootstrap.servers",
 }
+
+// IsReserved reports whether a setting is one that the cluster chooses for each
+// node, and that a Spec therefore may not hold.
+func IsReserved(name string) bool { return slices.Contains(reserved, name) }
 
 // entries returns the contents of a node's server.properties.
 func (l layout) entries(n Node) []config.Entry {

@@ -132,6 +132,13 @@ func (p *process) signal(sig syscall.Signal) error {
 // failed reports whether a process that has exited is known to have ended badly.
 func (p *process) failed() bool { return p.isChild() && !p.state.Success() }
 
+// diedOf reports whether a child that has exited did so before it could handle
+// sig, and so before it had opened anything.
+func (p *process) diedOf(sig syscall.Signal) bool {
+	status, ok := p.state.Sys().(syscall.WaitStatus)
+	return ok && status.Signaled() && status.Signal() == sig
+}
+
 // exitError describes a process that has exited.
 func (p *process) exitError() error {
 	if !p.isChild() {

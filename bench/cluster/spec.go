@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/highwater-log/highwater/replica/config"
@@ -93,7 +92,7 @@ func (s Spec) checkSameShape(l layout) error {
 // apply checks the settings as a node would, and records them.
 func (l *layout) apply(settings []config.Entry) (warnings []string, err error) {
 	for _, e := range settings {
-		if slices.Contains(reserved, e.Name) {
+		if IsReserved(e.Name) {
 			return nil, fmt.Errorf("%s: the cluster sets this for each node; to choose it yourself, use highwater broker", e.Name)
 		}
 	}
