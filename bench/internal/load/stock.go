@@ -5,9 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 	"sync"
 	"time"
+	"unicode"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/highwater-log/highwater/engine/record"
@@ -45,12 +49,28 @@ type retryLog struct{ tally *tally }
 func (retryLog) Level() kgo.LogLevel { return kgo.LogLevelInfo }
 
 func (l retryLog) Log(_ kgo.LogLevel, _ string, fields ...any) {
-	for _, field := range fields {
-		if err, ok := field.(error); ok && !isShutdown(err) {
+	for i := 0; i+1 < len(fields); i += 2 {
+		err, _ := fields[i+1].(error)
+		if why, ok := fields[i+1].(string); ok && fields[i] == "why" {
+			err = errorNamedIn(why) // the reason for a metadata update
+		}
+		if err != nil && !isShutdown(err) {
 			l.tally.requestFailed(err)
 			return
 		}
 	}
+}
+
+// errorNamedIn returns the first of Kafka's errors, by code, whose name is a word of text.
+func errorNamedIn(text string) error {
+	const codes = 256
+	words := strings.FieldsFunc(text, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) })
+	for code := int16(1); code < codes; code++ {
+		if err := kerr.TypedErrorForCode(code); slices.Contains(words, err.Message) {
+			return err
+		}
+	}
+	return nil
 }
 
 func isShutdown(err error) bool {

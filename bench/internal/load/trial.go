@@ -172,7 +172,8 @@ func (t *trial) observe() (stop func()) {
 			totals := t.tally.snapshot()
 			worked := totals.acked+totals.written > before.acked+before.written
 			explained := t.hasFaults() && now-began > t.spec.Warmup
-			if totals.sent > before.sent && !worked && !explained && now-began > hopelessAfter && t.tally.first() != nil {
+			hopeless := now-began > t.spec.Drain+t.spec.Linger || now-began > hopelessAfter && t.tally.first() != nil
+			if totals.sent > before.sent && !worked && !explained && hopeless {
 				t.abort(errNothingWorks)
 			}
 		}
