@@ -79,7 +79,8 @@ func TestOnlyWhatTheSettingsForbidSpoilsATrial(t *testing.T) {
 		"retried":                   {load.Counts{Duplicated: 1}, load.Spec{Acks: load.AcksAll}, nil, false},
 		"duplicated but idempotent": {load.Counts{Duplicated: 1}, load.Spec{Acks: load.AcksAll, Idempotent: true}, nil, true},
 	} {
-		if got := brokenPromise(c.counts, c.spec, c.topic); (got != "") != c.broken {
+		o := observation{Measurement: load.Measurement{Counts: c.counts}}
+		if got := o.brokenPromise(c.spec, c.topic); (got != "") != c.broken {
 			t.Errorf("%s: got %q", name, got)
 		}
 	}

@@ -137,7 +137,9 @@ func (o *observation) note() string {
 }
 
 // brokenPromise says what the cluster did that its settings forbid, or "" if nothing.
-func brokenPromise(c load.Counts, spec load.Spec, topic map[string]string) string {
+func (o *observation) brokenPromise(spec load.Spec, topic map[string]string) string {
+	c := o.Counts
+	c.Lost += o.LostEarlier
 	discards := strings.Contains(topic["cleanup.policy"], "compact") || limits(topic["retention.ms"]) || limits(topic["retention.bytes"])
 	switch {
 	case c.Lost > 0 && spec.Acks != load.AcksNone && !discards:

@@ -36,7 +36,7 @@ func (t trial) run(ctx context.Context) (*observation, error) {
 	if err := t.failure(); err != nil {
 		o.Invalid = err.Error()
 	}
-	o.Invalid = cmp.Or(o.Invalid, brokenPromise(o.Counts, t.spec, t.config.Topic))
+	o.Invalid = cmp.Or(o.Invalid, o.brokenPromise(t.spec, t.config.Topic))
 	// After an invalid trial the whole cluster is given up, topics and all.
 	if o.Invalid == "" {
 		if err := t.free(ctx, topics); err != nil {

@@ -18,8 +18,7 @@ const maxListed = 6
 func (s *summary) caveats() []string {
 	all := slices.Concat(
 		s.unfinished(), s.invalidTrials(), s.unreconciled(), s.fewRepeats(), s.saturation(), s.outrunReplication(),
-		s.about(func(g *group) bool { return g.marked(result.GeneratorBound) },
-			"The load generator, not the cluster, was the limit in %s; client=raw costs less."),
+		s.generatorBound(),
 		s.about(hasThinTail,
 			"A percentile with fewer than five records beyond it is left out, in %s; raise the rate or the duration."),
 		s.warnings(), s.setting(),
@@ -106,7 +105,7 @@ func (s *summary) unreconciled() []string {
 
 func (s *summary) fewRepeats() []string {
 	return s.about(func(g *group) bool { return len(g.valid) > 0 && len(g.valid) < stats.MinSamples },
-		"No interval is given for %s: a 95%% interval needs six valid repeats. Without one, a difference may be noise.")
+		"A 95%% interval needs six valid repeats, and there are fewer in %s. Without one, a difference may be noise.")
 }
 
 func (s *summary) saturation() []string {
@@ -117,6 +116,20 @@ func (s *summary) saturation() []string {
 		return fmt.Sprintf("Saturated: %s records/s were offered and %s achieved, so latency is that of a growing queue and is not shown",
 			g.Settings["rate"], threeDigits(g.estimate(result.RecordsPerSecond).Median))
 	})
+}
+
+func (s *summary) generatorBound() []string {
+	var lines []string
+	for _, g := range s.groups {
+		if !g.marked(result.GeneratorBound) {
+			continue
+		}
+		lines = []string{generatorMark + " The load generator, not the cluster, was the limit."}
+		if g.Settings["client"] == "stock" {
+			return []string{lines[0] + " With client=raw it needs less CPU."}
+		}
+	}
+	return lines
 }
 
 // outranReplication reports whether leaders took records markedly faster than followers copied them.
@@ -167,6 +180,8 @@ func (s *summary) setting() []string {
 		lines = append(lines, fmt.Sprintf("Brokers and load generator shared %d cores and one disk, over loopback. "+
 			"That is not a cluster: trust the ratios more than the figures.", s.Machine.Cores))
 	}
-	return append(lines, s.about(func(g *group) bool { return g.Settings["target"] != "highwater" },
-		"Broker CPU and broker settings are unknown for %s, which measured a cluster that was already running.")...)
+	if has(func(g group) bool { return g.Settings["target"] != "highwater" }) {
+		lines = append(lines, "Of a cluster that was already running, neither the CPU time nor the broker settings are known.")
+	}
+	return lines
 }

@@ -77,7 +77,7 @@ func expect(t *testing.T, text string, phrases ...string) {
 
 func TestSixRepeatsGiveAnIntervalInEveryReport(t *testing.T) {
 	reports := render(t, newRun(6))
-	expect(t, reports["terminal"], "all 105 ±5% 0.250 ±0% 1.75 ±0%", "no No interval")
+	expect(t, reports["terminal"], "all 105 ±5% 0.250 ±0% 1.75 ±0%", "no needs six")
 	expect(t, reports["report.md"], "| all | 105 (100–110) | 0.250 (0.250–0.250) |")
 	expect(t, reports["report.html"], "105<small>100–110</small>")
 	expect(t, reports["summary.csv"], "all,2,6,0,", ",105,100,110,")
@@ -108,10 +108,11 @@ func TestDoubtfulLatencyIsNoHeadline(t *testing.T) {
 			run.Trials[i].Marks = []result.Mark{result.Saturated}
 		} else {
 			run.Trials[i].Figures[result.AckSamples] = 200
+			run.Trials[i].Marks = []result.Mark{result.GeneratorBound}
 		}
 	}
 	expect(t, render(t, run)["terminal"], "1 105 ±5% saturated saturated", "200000 records/s were offered and 97000 achieved",
-		"all 105 ±5% 0.250 ±0% -", "fewer than five records beyond it")
+		"all †105 ±5% 0.250 ±0% -", "† The load generator", "fewer than five records beyond it")
 }
 
 func TestUsersTextStaysText(t *testing.T) {

@@ -31,7 +31,10 @@ var headlines = []headline{
 	{result.BacklogDrained, "backlog drained", "s", 1e-3},
 }
 
-const absent = "-"
+const (
+	absent        = "-"
+	generatorMark = "†"
+)
 
 // column is a column of the table of results, with a cell for each configuration.
 type column struct {
@@ -85,14 +88,15 @@ func (g *group) cell(h headline) cell {
 		return cell{Text: absent}
 	case isLatency && g.marked(result.Saturated):
 		return cell{Text: "saturated"}
-	case !e.HasInterval():
-		return cell{Text: threeDigits(e.Median * h.scale)}
 	}
-	return cell{
-		Text:     threeDigits(e.Median * h.scale),
-		Interval: threeDigits(e.Low*h.scale) + "–" + threeDigits(e.High*h.scale),
-		spread:   spread(e),
+	c := cell{Text: threeDigits(e.Median * h.scale)}
+	if h.metric == result.MBPerSecond && g.marked(result.GeneratorBound) {
+		c.Text = generatorMark + c.Text
 	}
+	if e.HasInterval() {
+		c.Interval, c.spread = threeDigits(e.Low*h.scale)+"–"+threeDigits(e.High*h.scale), spread(e)
+	}
+	return c
 }
 
 // spread rounds up, so that what is shown contains the interval.

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -24,7 +23,10 @@ const (
 // Terminal writes the run's table and caveats as plain text, at most 100 columns wide.
 func Terminal(w io.Writer, run *result.Run) error {
 	s := summarize(run)
-	lines := wrap(oneLine(cmp.Or(s.Suite.Question, s.Suite.Name)), "", "")
+	var lines []string
+	if s.Suite.Question != "" {
+		lines = wrap(oneLine(s.Suite.Question), "", "")
+	}
 	if figures := s.terminalColumns(); len(figures) > 0 {
 		lines = append(lines, s.terminalTables(figures)...)
 		lines = append(lines, "")
@@ -38,7 +40,7 @@ func Terminal(w io.Writer, run *result.Run) error {
 	for _, caveat := range s.caveats() {
 		lines = append(lines, wrap(caveat, "- ", "  ")...)
 	}
-	_, err := fmt.Fprintln(w, strings.Join(lines, "\n"))
+	_, err := fmt.Fprintln(w, strings.Trim(strings.Join(lines, "\n"), "\n"))
 	return err
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/highwater-log/highwater/bench/cluster"
 	"github.com/highwater-log/highwater/bench/internal/load"
 	"github.com/highwater-log/highwater/replica/config"
 )
@@ -53,13 +54,6 @@ type assignment struct {
 	config.Entry
 }
 
-// harnessOwned are the broker settings that say who and where a node is.
-var harnessOwned = []string{
-	"node.id", "broker.id", "process.roles", "listeners", "advertised.listeners", "log.dir", "log.dirs",
-	"controller.quorum.voters", "controller.quorum.bootstrap.servers", "controller.listener.names",
-	"inter.broker.listener.name", "listener.security.protocol.map", "metrics.listener",
-}
-
 func newConfig(assignments []assignment, payloads Payloads) (Config, error) {
 	c := defaultConfig()
 	if i := slices.IndexFunc(assignments, func(a assignment) bool { return a.key == key{name: "target"} }); i >= 0 {
@@ -86,6 +80,11 @@ func newConfig(assignments []assignment, payloads Payloads) (Config, error) {
 	c.Topic = map[string]string{}
 	maps.Copy(c.Topic, c.spec.TopicSettings())
 	maps.Copy(c.Topic, topic)
+	// A cleaner that slept for its usual 15 s would be charged the idle nodes' CPU meanwhile.
+	const backoff = "log.cleaner.backoff.ms"
+	if _, given := broker[backoff]; !given && c.spec.Workload == load.Compact && !c.Target.IsRunning() {
+		broker[backoff] = config.Entry{Name: backoff, Value: "20"}
+	}
 	for _, name := range slices.Sorted(maps.Keys(broker)) {
 		c.Broker = append(c.Broker, broker[name])
 	}
@@ -109,7 +108,7 @@ func (c *Config) apply(a assignment, topic map[string]string, broker map[string]
 	case c.Target.IsRunning():
 		return fmt.Errorf("a broker setting cannot be applied to %s, which is already running; "+
 			"set it there, or write highwater:%s to confine it to the clusters that the run starts", c.Target, a.Name)
-	case slices.Contains(harnessOwned, a.name):
+	case cluster.IsReserved(a.name):
 		return errors.New("the harness chooses this for each node; the folder for logs is set by --data")
 	default:
 		broker[a.name] = config.Entry{Name: a.name, Value: a.Value, Origin: a.Origin}

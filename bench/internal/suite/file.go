@@ -22,6 +22,9 @@ const maxFileBytes = 64 << 10
 
 var sections = []string{"name", "question", "settings", "sweep"}
 
+// The parser miscounts lines that end in CR LF, and text copied from a web page has no-break spaces.
+var plainSpace = strings.NewReplacer("\r\n", "\n", "\u00a0", " ")
+
 // ReadFile reads a suite file. Unless it states a name, it takes the file's.
 func ReadFile(path string) (Suite, error) {
 	f, err := os.Open(path)
@@ -44,8 +47,7 @@ func Read(r io.Reader, path string) (Suite, error) {
 	if len(text) > maxFileBytes {
 		return Suite{}, fmt.Errorf("%s: too large for a suite: the limit is 64 KiB", path)
 	}
-	// The parser counts a comment's CR LF as two lines.
-	tree, err := parser.ParseBytes([]byte(strings.ReplaceAll(string(text), "\r\n", "\n")), 0)
+	tree, err := parser.ParseBytes([]byte(plainSpace.Replace(string(text))), 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
 		return Suite{}, fmt.Errorf("%s:%d: not valid YAML: %s", path, syntax.GetToken().Position.Line, syntax.GetMessage())
 	} else if err != nil {
@@ -160,7 +162,7 @@ func (f file) withValue(key config.Entry, n ast.Node) (config.Entry, error) {
 	case *ast.SequenceNode:
 		return key, blame(key, errors.New("expected one value, not a list; to try several, put the setting under sweep"))
 	case *ast.AnchorNode, *ast.AliasNode, *ast.TagNode:
-		return key, blame(key, errors.New("YAML's anchors, aliases and tags are not supported; quote a value that starts with &, * or !"))
+		return key, blame(key, errors.New("YAML's anchors, aliases and tags are not supported; quote a value that starts with !, & or *"))
 	default:
 		return key, blame(key, errors.New("expected one value; check the indentation, and quote a value that holds a colon"))
 	}

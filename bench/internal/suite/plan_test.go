@@ -67,7 +67,7 @@ func TestFilesAsPeopleSaveThemMeanTheSame(t *testing.T) {
 	}
 	variants := []string{"\ufeff" + clean, utf16, "---\n" + clean + "\n\n", strings.TrimSpace(clean)}
 	for _, change := range [][2]string{
-		{"\n", "\r\n"}, {"\n", "  \n"}, {"all", "ALL"}, {"all", "-1"}, {"all", `"-1"`}, {"max", "MAX"},
+		{"\n", "\r\n"}, {"\n", "  \n"}, {": ", ":\u00a0"}, {"all", "ALL"}, {"all", "-1"}, {"all", `"-1"`}, {"max", "MAX"},
 		{"1000", "1kb"}, {"1000", "1 kB"}, {"1000", "'1000'"}, {"2000000", "2MB"}, {"false", "No"}, {"ms: 5", "ms: 5ms"},
 		{"20000,", "20k,"}, {"20000,", "20_000,"}, {"20000,", `"20000",`}, {"20000,", "2e4,"}, {"20000,", "20000.0,"},
 		{" [1, all]", "\n    - 1\n    - all"}, {"What does it cost?", ">\n  What does\n  it cost?"},
