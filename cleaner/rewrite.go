@@ -1,0 +1,116 @@
+package cleaner
+
+import (
+	"io"
+
+	"github.com/highwater-log/highwater/engine"
+	"github.com/highwater-log/highwater/engine/record"
+)
+
+// rewriteAll goes oldest first, so that wherever it stops, no tombstone has gone
+// or started to expire while an older value of its key remains.
+func (p *pass) rewriteAll(segments []engine.Segment) error {
+	for _, s := range segments {
+		if s.Size > 0 {
+			p.finalBase = s.Base
+		}
+	}
+	for len(segments) > 0 {
+		n := mergeable(segments, p.candidate.Log.Config())
+		changes, err := p.changes(segments[:n])
+		if changes && err == nil {
+			err = p.replace(segments[:n])
+		}
+		if err != nil {
+			return err
+		}
+		segments = segments[n:]
+	}
+	return nil
+}
+
+// changes reports whether replacing a run would change anything. It reads no
+// further than the first change.
+func (p *pass) changes(run []engine.Segment) (changes bool, err error) {
+	if len(run) > 1 {
+		return true, nil
+	}
+	before := p.landmarks
+	err = p.judgeSegment(run[0], func(_ record.Batch, v verdict) error {
+		if v.action == copyBatch {
+			return nil
+		}
+		changes, p.landmarks = true, before // The segment will be read again.
+		return errEnough
+	})
+	return changes, err
+}
+
+func (p *pass) judgeSegment(s engine.Segment, act func(record.Batch, verdict) error) error {
+	return p.scan(s, s.Base, func(b record.Batch, last bool) error {
+		// The final batch tells a reader how far it has got when nothing follows.
+		v, err := p.judge.verdict(b, p.landmarks.next(b) || last && s.Base == p.finalBase)
+		if err != nil {
+			return err
+		}
+		return act(b, v)
+	})
+}
+
+// replace swaps a run of segments for one that holds what stays of them.
+func (p *pass) replace(run []engine.Segment) error {
+	w, err := p.log.Rewrite(run)
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	var removed Totals
+	write := func(b record.Batch, v verdict) (err error) {
+		removed.RecordsRemoved += int64(v.removed)
+		removed.TombstonesExpired += int64(v.expired)
+		if p.out, err = v.apply(p.out, b); err != nil || len(p.out) < chunkBytes {
+			return err
+		}
+		return p.flush(w)
+	}
+	for _, s := range run {
+		if err := p.judgeSegment(s, write); err != nil {
+			return err
+		}
+	}
+	if err := p.flush(w); err != nil {
+		return err
+	}
+	if err := w.Commit(); err != nil {
+		return err
+	}
+	p.report.add(removed)
+	return nil
+}
+
+// apply appends to dst what stays of b.
+func (v verdict) apply(dst []byte, b record.Batch) ([]byte, error) {
+	switch v.action {
+	case copyBatch:
+		return append(dst, b...), nil
+	case filterBatch:
+		return v.filter.Apply(dst, b)
+	case emptyBatch:
+		return record.AppendEmpty(dst, b), nil
+	default:
+		return dst, nil
+	}
+}
+
+func (p *pass) flush(w io.Writer) error {
+	if len(p.out) == 0 {
+		return nil
+	}
+	n, err := w.Write(p.out)
+	if err != nil {
+		return err
+	}
+	p.out = p.out[:0]
+	p.report.BytesWritten += int64(n)
+	return p.pace(n)
+}
