@@ -59,8 +59,6 @@ func (c *Cluster) awaitBrokers(ctx context.Context, nodes []Node, watch func() e
 			return watch()
 		case <-ticker.C:
 			if err := watch(); err != nil {
-				cancel()
-				<-done
 				return err
 			}
 		}

@@ -20,6 +20,8 @@ func newRootCommand() *cobra.Command {
 		newSuitesCommand(),
 		newReportCommand(),
 		newClusterCommand(),
+		newBrokerCommand(),
+		newDumpCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -1,9 +1,11 @@
 package config
 
 import (
+	"fmt"
 	"math"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -220,5 +222,30 @@ func TestOnlyDynamicSettingsChangeOnALiveBroker(t *testing.T) {
 		"num.io.threads=2":       "does not support this Kafka setting",
 	} {
 		wantError(t, input, CheckDynamic(entries(t, input)[0], false), want)
+	}
+}
+
+func TestNoSettingIsAcceptedAndThenIgnored(t *testing.T) {
+	inert := []string{"log.segment.delete.delay.ms"} // as its help says
+	effect := func(b Broker) string {
+		topic := b.StoredTopic(nil)
+		b.values = values{}
+		return fmt.Sprint(b, topic)
+	}
+	unchanged := effect(mustBroker(t, ""))
+	for _, name := range BrokerNames() {
+		s, _ := LookupBroker(name)
+		var other string
+		switch {
+		case s.Type() == TypeBoolean:
+			other = strconv.FormatBool(s.Default != "true")
+		case s.Type() == TypeDouble:
+			other = "1"
+		case s.domain.isNumber():
+			other = strconv.FormatInt(s.domain.min+7000, 10)
+		}
+		if other != "" && !slices.Contains(inert, name) && effect(mustBroker(t, name+"="+other)) == unchanged {
+			t.Errorf("%s=%s changes nothing", name, other)
+		}
 	}
 }
