@@ -1,0 +1,26 @@
+package broker
+
+import (
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+func init() { register(kmsg.DescribeCluster, 0, 1, (*client).describeCluster) }
+
+const brokerEndpoints = 1
+
+func (c *client) describeCluster(req *kmsg.DescribeClusterRequest) kmsg.Response {
+	resp, image := kmsg.NewPtrDescribeClusterResponse(), c.replicas.View().Image
+	if req.EndpointType != brokerEndpoints {
+		resp.ErrorCode, resp.ErrorMessage = describe(refuse(kerr.MismatchedEndpointType, "controllers do not serve clients; ask for brokers"))
+		return resp
+	}
+	resp.ClusterID, resp.ControllerID = image.ClusterID, c.controllerID(image)
+	for _, b := range liveBrokers(image) {
+		resp.Brokers = append(resp.Brokers, kmsg.DescribeClusterResponseBroker{NodeID: b.id, Host: b.host, Port: b.port, Rack: b.rack})
+	}
+	if req.IncludeClusterAuthorizedOperations {
+		resp.ClusterAuthorizedOperations = allClusterOperations
+	}
+	return resp
+}
