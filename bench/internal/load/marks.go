@@ -12,12 +12,13 @@ func saturated(spec Spec, m *Measurement) bool {
 	if spec.Workload != Stream || spec.Rate == 0 {
 		return false
 	}
-	// A few records always straddle the window's edges.
-	short := func(done, due int64) bool { return due-done > max(due/20, 5) }
-	if short(m.Records, m.Counts.Sent) {
+	// The window may open late, and a few records always straddle its edges.
+	due := int64(float64(m.Counts.Sent) * min(1, m.Window.Seconds()/spec.Duration.Seconds()))
+	short := func(done int64) bool { return due-done > max(due/20, 5) }
+	if short(m.Records) {
 		return true
 	}
-	return m.Consumed != nil && spec.Backlog == 0 && short(*m.Consumed/int64(spec.Subscriptions), m.Counts.Sent)
+	return m.Consumed != nil && spec.Backlog == 0 && short(*m.Consumed/int64(spec.Subscriptions))
 }
 
 // generatorBound reports whether the generator was the limit: it ran late, one

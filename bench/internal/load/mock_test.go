@@ -61,8 +61,8 @@ func (m mock) intercept(key kmsg.Key, handle func(kmsg.Request) (kmsg.Response, 
 func (m mock) onLoad(handle func(*kmsg.ProduceRequest, identity) (kmsg.Response, error, bool)) {
 	m.intercept(kmsg.Produce, func(request kmsg.Request) (kmsg.Response, error, bool) {
 		produce := request.(*kmsg.ProduceRequest)
-		for r := range record.Batch(produce.Topics[0].Partitions[0].Records).Records(1 << 20) {
-			if r.Value != nil && identityOf(r.Value).producer != markerProducer {
+		for r, err := range record.Batch(produce.Topics[0].Partitions[0].Records).Records(1 << 20) {
+			if err == nil && r.Value != nil && identityOf(r.Value).producer != markerProducer {
 				return handle(produce, identityOf(r.Value))
 			}
 		}

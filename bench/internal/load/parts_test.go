@@ -118,8 +118,8 @@ func TestPatchedRequestsHoldValidBatches(t *testing.T) {
 					t.Fatalf("%d records of %d bytes under %s: %d bytes, %v", count, size, codec, len(batch), err)
 				}
 				got := run{identity: sent.identity, key: sent.key}
-				for r := range batch.Records(1 << 20) {
-					if string(r.Key) == "0000000042" && len(r.Value) == size {
+				for r, err := range batch.Records(1 << 20) {
+					if err == nil && string(r.Key) == "0000000042" && len(r.Value) == size {
 						got.absorb(identityOf(r.Value))
 					}
 				}

@@ -43,16 +43,25 @@ func (t *trial) newClient(options ...kgo.Opt) (*kgo.Client, error) {
 	return kgo.NewClient(append(append(common, options...), t.target.Options...)...)
 }
 
-// retryLog counts the errors that franz-go retries, which it tells only to its logger.
+// retryLog counts the errors that franz-go retries, which it tells only to its
+// logger. The codes in produce replies come only at the debug level, which
+// slows every request, so that is on just while acknowledgements are missing.
 type retryLog struct{ tally *tally }
 
-func (retryLog) Level() kgo.LogLevel { return kgo.LogLevelInfo }
+func (l retryLog) Level() kgo.LogLevel {
+	if l.tally.flowing.Load() {
+		return kgo.LogLevelInfo
+	}
+	return kgo.LogLevelDebug
+}
 
-func (l retryLog) Log(_ kgo.LogLevel, _ string, fields ...any) {
-	for i := 0; i+1 < len(fields); i += 2 {
-		err, _ := fields[i+1].(error)
-		if why, ok := fields[i+1].(string); ok && fields[i] == "why" {
-			err = errorNamedIn(why) // the reason for a metadata update
+func (l retryLog) Log(level kgo.LogLevel, message string, fields ...any) {
+	for _, field := range fields {
+		var err error
+		if text, ok := field.(string); ok && message == "produced" && strings.Contains(text, "retrying@") {
+			err = errorNamedIn(text)
+		} else if level <= kgo.LogLevelInfo {
+			err, _ = field.(error)
 		}
 		if err != nil && !isShutdown(err) {
 			l.tally.requestFailed(err)

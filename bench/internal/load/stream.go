@@ -82,7 +82,7 @@ func (t *trial) stream() error {
 
 	err := t.verify(ctx)
 	m := &t.result
-	if o.unsent > 0 {
+	if o.unsent > 0 && t.ctx.Err() == nil {
 		m.Counts.Sent, m.Counts.Failed = m.Counts.Sent+o.unsent, m.Counts.Failed+o.unsent
 		t.tally.failed(errNotSent, o.unsent)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
@@ -61,6 +62,8 @@ type totals struct {
 
 // tally gathers what all the clients of a trial observe.
 type tally struct {
+	flowing atomic.Bool // whether most of what was sent in the last interval was accepted
+
 	mu            sync.Mutex
 	totals        totals
 	ack, endToEnd meter
@@ -191,6 +194,7 @@ func (t *tally) sample(now time.Duration) {
 	s.AckMean, s.AckMax = t.ack.sample()
 	s.EndToEndMean, s.EndToEndMax = t.endToEnd.sample()
 	t.timeline = append(t.timeline, s)
+	t.flowing.Store(s.Acked+t.totals.written-t.sampled.written > s.Sent*3/4)
 	t.sampled, t.sampledAt = t.totals, now
 }
 
@@ -200,6 +204,7 @@ func (t *tally) startTimeline(now time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.timeline = nil
+	t.flowing.Store(true)
 }
 
 var (

@@ -1,12 +1,17 @@
 package load
 
 import (
+	"bytes"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/highwater-log/highwater/engine/record"
 )
 
 func filledSpec(spec Spec, workload Workload) Spec {
@@ -47,6 +52,86 @@ func TestSeekReadsAllOverTheLog(t *testing.T) {
 	}
 	if len(distinct) < min(reads, filledRecords)/2 || m.Records == 0 || m.EndToEnd == nil || m.Counts.Stored != filledRecords {
 		t.Errorf("%d reads at %d places gave %+v", reads, len(distinct), m)
+	}
+}
+
+// fakeCleaner serves a compacted copy of a one-partition topic, from backoff after the topic's settings change.
+type fakeCleaner struct {
+	backoff time.Duration
+	drop    string // a key that it wrongly removes
+	log     []record.Record
+	wakes   time.Time
+}
+
+func (c *fakeCleaner) attach(cluster mock) {
+	cluster.intercept(kmsg.Produce, func(request kmsg.Request) (kmsg.Response, error, bool) {
+		for r, err := range record.Batch(bytes.Clone(request.(*kmsg.ProduceRequest).Topics[0].Partitions[0].Records)).Records(1 << 20) {
+			if err != nil {
+				return nil, err, true
+			}
+			c.log = append(c.log, r)
+		}
+		return nil, nil, false
+	})
+	cluster.intercept(kmsg.IncrementalAlterConfigs, func(request kmsg.Request) (kmsg.Response, error, bool) {
+		c.wakes = time.Now().Add(c.backoff)
+		return request.ResponseKind(), nil, true
+	})
+	cluster.intercept(kmsg.Fetch, func(request kmsg.Request) (kmsg.Response, error, bool) {
+		if c.wakes.IsZero() || time.Now().Before(c.wakes) {
+			return nil, nil, false
+		}
+		reply := kmsg.NewFetchResponseTopicPartition()
+		reply.RecordBatches = c.compacted(request.(*kmsg.FetchRequest).Topics[0].Partitions[0].FetchOffset)
+		response := request.ResponseKind().(*kmsg.FetchResponse)
+		response.Topics = []kmsg.FetchResponseTopic{{Topic: "a", Partitions: []kmsg.FetchResponseTopicPartition{reply}}}
+		return response, nil, true
+	})
+}
+
+func (c *fakeCleaner) compacted(from int64) (batches []byte) {
+	last := map[string]int{}
+	for offset, r := range c.log {
+		last[string(r.Key)] = offset
+	}
+	delete(last, c.drop)
+	for _, offset := range slices.Sorted(maps.Values(last)) {
+		r := c.log[offset]
+		batch := record.Single(c.wakes.Add(tombstoneRetention).UnixMilli(), r.Key, r.Value)
+		if r.Value == nil {
+			batch[22] |= 1 << 6 // the base timestamp is a delete horizon
+			batch.Reseal()
+		}
+		if batch.Stamp(int64(offset), 0); int64(offset) >= from {
+			batches = append(batches, batch...)
+		}
+	}
+	return batches
+}
+
+func TestCompactionIsTimedFromWhenTheCleanerWakes(t *testing.T) {
+	forBothClients(t, func(t *testing.T, spec Spec) {
+		spec = filledSpec(spec, Compact)
+		spec.Keys = Keys{Count: 100}
+		cluster, cleaner := newMock(t, 1), &fakeCleaner{backoff: 300 * time.Millisecond}
+		cleaner.attach(cluster)
+		var opened time.Time
+		var open time.Duration
+		m := cluster.mustRun(t, spec, Hooks{WindowStart: func() { opened = time.Now() }, WindowEnd: func() { open = time.Since(opened) }})
+		if m.Window <= 0 || m.Window > open-cleaner.backoff+time.Millisecond || m.Records != filledRecords {
+			t.Errorf("%d records took %s of %s", m.Records, m.Window, open)
+		}
+	})
+}
+
+func TestCompactionThatLosesAKeyIsInvalid(t *testing.T) {
+	t.Parallel()
+	spec := filledSpec(pacedSpec(Raw), Compact)
+	spec.Keys = Keys{Count: 100}
+	cluster := newMock(t, 1)
+	(&fakeCleaner{drop: "0000000007"}).attach(cluster)
+	if m := cluster.run(t, spec, Hooks{}); !strings.Contains(m.Invalid, "lacks the last value of 1 keys") || m.Counts.Lost != 1 {
+		t.Errorf("invalid is %q, with %+v", m.Invalid, m.Counts)
 	}
 }
 
