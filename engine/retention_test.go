@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/highwater-log/highwater/engine/record"
+)
+
+func TestRetentionDeletesWholeCommittedSegments(t *testing.T) {
+	for name, test := range map[string]struct {
+		age              time.Duration
+		bytes, committed int64
+		start            int64
+	}{
+		"unlimited":               {-1, -1, 17, 0},
+		"by age":                  {990 * time.Millisecond, -1, 17, 10},
+		"by size":                 {-1, 800, 17, 5},
+		"the active segment too":  {0, -1, 17, 17},
+		"never past the mark":     {0, 0, 14, 10},
+		"not while it is stalled": {0, 0, 0, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cfg := smallConfig()
+			cfg.RetentionAge, cfg.RetentionBytes = test.age, test.bytes
+			r := newRig(t, cfg)
+			r.fill(0, 17)
+			r.SetHighWatermark(test.committed)
+			r.advance(time.Second)
+			check(t, inOrder(r.ApplyRetention, r.ApplyRetention))
+			wantEqual(t, "high watermark", r.HighWatermark(), test.committed)
+			wantEqual(t, "first file", r.bases()[0], test.start)
+			wantEqual(t, "size", r.Size(), (17-test.start)*100)
+			wantEqual(t, "start after power loss", r.on(r.mem.Crash(1)).StartOffset(), test.start)
+		})
+	}
+}
+
+func TestRecordsWithoutTimestampsExpireByTheClock(t *testing.T) {
+	r := newRig(t, smallConfig())
+	r.put(0, plain(-1))
+	r.SetHighWatermark(1)
+	for _, start := range []int64{0, 1} {
+		r.advance(4 * 24 * time.Hour)
+		r.restart()
+		check(t, r.ApplyRetention())
+		wantEqual(t, "start", r.StartOffset(), start)
+	}
+}
+
+func TestStartStaysAtOrBelowTheHighWatermark(t *testing.T) {
+	r := newRig(t, smallConfig())
+	offsets := func() []int64 { return []int64{r.StartOffset(), r.HighWatermark(), r.EndOffset()} }
+	r.fill(0, 12)
+	r.SetHighWatermark(7)
+	check(t, r.AdvanceStart(11))
+	r.SetHighWatermark(2)
+	wantSlice(t, "after deleting records", offsets(), 7, 7, 12)
+	wantSlice(t, "segments", r.bases(), 5, 10)
+	check(t, r.Reset(50))
+	wantSlice(t, "after falling behind the leader's start", offsets(), 50, 50, 50)
+	check(t, r.Truncate(3))
+	r.restart()
+	wantSlice(t, "after truncating below the start", offsets(), 3, 3, 3)
+}
+
+func TestSwapMergesSegmentsAndKeepsGapsAcrossACrash(t *testing.T) {
+	r := newRig(t, smallConfig())
+	r.fill(0, 16)
+	p := r.beginPass()
+	check(t, compact(p, p.Segments[:2], even))
+	wantError(t, compact(p, p.Segments[1:], even), ErrAborted)
+	check(t, compact(p, p.Segments[2:], func(record.Batch) bool { return false }))
+	check(t, inOrder(func() error { return p.Finish(15) }, r.Sync))
+	check(t, r.folder.removeSegment(0, indexSuffix))
+
+	r = r.on(r.mem.Crash(0))
+	check(t, r.Damage())
+	wantSlice(t, "log", r.offsets(), 0, 2, 4, 6, 8, 15)
+	wantSlice(t, "segments", r.bases(), 0, 10, 15)
+	wantEqual(t, "first dirty offset", r.FirstDirtyOffset(), 15)
+}
+
+func TestPassAbortsWhenTheLogChangesUnderIt(t *testing.T) {
+	for name, test := range map[string]struct {
+		change func(*rig) error
+		dirty  int64
+	}{
+		"truncation below the checkpoint": {func(r *rig) error { return r.Truncate(3) }, 3},
+		"truncation above the run":        {func(r *rig) error { return r.Truncate(16) }, 5},
+		"retention":                       {func(r *rig) error { return r.AdvanceStart(10) }, 10},
+		"a new topic of the same name": {func(r *rig) error {
+			_, err := r.store.Open(testID, [16]byte{2}, r.cfg)
+			return err
+		}, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, smallConfig())
+			r.fill(0, 17)
+			r.SetHighWatermark(17)
+			p := r.beginPass()
+			check(t, p.Finish(5))
+			w, err := p.Rewrite(p.Segments[:2])
+			check(t, err)
+			check(t, test.change(r))
+			names := slices.DeleteFunc(r.names(), func(name string) bool { return name == segmentName(0, logSuffix+cleanedSuffix) })
+			wantError(t, w.Commit(), ErrAborted)
+			wantSlice(t, "files", r.names(), names...)
+			r.restart()
+			wantEqual(t, "first dirty offset", r.FirstDirtyOffset(), test.dirty)
+		})
+	}
+}
+
+func TestQuietLogRollsForTheCleaner(t *testing.T) {
+	r := newRig(t, smallConfig())
+	r.fill(0, 2)
+	for _, sealed := range []int{0, 1, 1} {
+		r.advance(40 * time.Second)
+		check(t, r.RollIfOlder(time.Minute))
+		wantEqual(t, "sealed segments", len(r.SealedSegments()), sealed)
+	}
+}
