@@ -3,7 +3,6 @@ package bench
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -33,15 +32,15 @@ func (t trial) run(ctx context.Context) (*observation, error) {
 	} else if o, err = t.measure(ctx, topics); err != nil {
 		return nil, err
 	}
-	if err := t.failure(); err != nil {
-		o.Invalid = err.Error()
-	}
 	o.Invalid = cmp.Or(o.Invalid, o.brokenPromise(t.spec, t.config.Topic))
 	// After an invalid trial the whole cluster is given up, topics and all.
-	if o.Invalid == "" {
+	if o.Invalid == "" && t.failure() == nil {
 		if err := t.free(ctx, topics); err != nil {
 			o.Invalid = "deleting the topics: " + err.Error()
 		}
+	}
+	if err := t.failure(); err != nil {
+		o.Invalid = err.Error() // the cause of whatever else went wrong
 	}
 	return o, ctx.Err()
 }
@@ -71,10 +70,10 @@ func (t trial) free(ctx context.Context, topics []string) error {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, adminTimeout, fmt.Errorf("their files were still there after %v", adminTimeout))
 	defer cancel()
-	for t.holds(t.topicPrefix) {
+	for t.holds(t.topicPrefix) && t.failure() == nil {
 		select {
 		case <-ctx.Done():
-			return errors.Join(context.Cause(ctx), t.failure())
+			return context.Cause(ctx)
 		case <-time.After(5 * time.Millisecond):
 		}
 	}

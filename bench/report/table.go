@@ -27,7 +27,7 @@ var headlines = []headline{
 	{result.EndToEndP99, "e2e p99", "ms", 1e-3},
 	{result.BrokerCPUPerGB, "broker CPU", "s/GB", 1},
 	{result.CommittedMBPerSecond, "committed", "MB/s", 1},
-	{result.RecordsPerSecond, "rate", "records/s", 1},
+	{result.RecordsPerSecond, "records", "per s", 1},
 	{result.BacklogDrained, "backlog drained", "s", 1e-3},
 }
 

@@ -5,6 +5,6 @@ settings:
   warmup: 250ms
   duration: 1s
 sweep:
-  rate: [max, 5000]
+  rate: [max, 2000]
   acks: [0, 1, all]
   min.insync.replicas: [1, 2, 3]
