@@ -75,7 +75,6 @@ func (j *judge) weighRecords(b record.Batch) (verdict, error) {
 	v := verdict{filter: record.Filter{Keep: j.keepIndexed, Horizon: j.horizon}}
 	j.kept = j.kept[:0]
 	weighPending := func() {
-		s.latest.prefetch(s.pending)
 		for _, r := range s.pending {
 			switch mapped := r.offset < s.to; {
 			case mapped && (r.kind == kindKeyless || s.latest.latest(r.digest) > r.offset):

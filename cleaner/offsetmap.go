@@ -16,9 +16,7 @@ const (
 )
 
 const (
-	wordBytes          = 8
-	cacheLineWords     = 8
-	maxPrefetchEntries = 16
+	wordBytes = 8
 	// maxLoadFactor keeps a pass linear: inserts into a fuller table move ever longer runs.
 	maxLoadFactor = 0.99
 	// spillSlots are no key's home. They take the run that would otherwise wrap around.
@@ -71,7 +69,6 @@ type offsetMap struct {
 
 	keys, capacity int64 // keys <= capacity
 	free           func()
-	touched        uint64 // Keeps the loads of prefetch from being optimised away.
 }
 
 // newOffsetMap returns a map for offsets in [from, to), no larger than it takes
@@ -121,22 +118,17 @@ func (m *offsetMap) home(d digest) int {
 	return int(slot) * m.stride
 }
 
-// prefetch loads the slots that searches are about to visit. These loads do not
-// depend on each other, so their cache misses overlap, as those of searches cannot.
-func (m *offsetMap) prefetch(records []keyedRecord) {
-	// Most searches end within slots/free entries of home.
-	slots := m.slots()
-	reach := m.stride * int(min(1+slots/(slots-m.keys+1), maxPrefetchEntries))
-	words, sum := m.words, uint64(0)
-	for i := range records {
-		home := m.home(records[i].digest)
-		last := min(home+reach, len(words)) - 1
-		for at := home; at < last; at += cacheLineWords {
-			sum += words[at]
-		}
-		sum += words[last]
+// prefetch starts to load the slots that a search for d will visit, so that the
+// cache misses overlap with the work on other records.
+func (m *offsetMap) prefetch(d digest) {
+	// Runs grow steeply as the table fills.
+	entries := 3
+	if used := int(m.keys) * m.stride; used > len(m.words)/4*3 {
+		entries = 12
+	} else if used > len(m.words)/2 {
+		entries = 5
 	}
-	m.touched += sum
+	prefetchBytes(&m.words[m.home(d)], entries*m.stride*wordBytes)
 }
 
 func (m *offsetMap) code(at int) uint64 { return m.words[at+m.stride-1] & m.maxCode }

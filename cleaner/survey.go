@@ -9,7 +9,7 @@ import (
 
 const (
 	// lookahead is how many keys are hashed and prefetched before the first is used.
-	lookahead = 128
+	lookahead = 32
 	// maxTracked bounds each of a survey's bitsets to 4 MiB.
 	maxTracked = 32 << 20
 )
@@ -81,7 +81,9 @@ func (s *survey) gather(b record.Batch, drain func()) error {
 		} else if r.Value == nil {
 			kind = kindTombstone
 		}
-		if s.pending = append(s.pending, keyedRecord{s.latest.digest(r.Key), r.Offset, kind}); len(s.pending) == lookahead {
+		d := s.latest.digest(r.Key)
+		s.latest.prefetch(d)
+		if s.pending = append(s.pending, keyedRecord{d, r.Offset, kind}); len(s.pending) == lookahead {
 			drain()
 		}
 	}
@@ -89,23 +91,26 @@ func (s *survey) gather(b record.Batch, drain func()) error {
 }
 
 func (s *survey) flush() {
-	s.latest.prefetch(s.pending)
+	var buffer [lookahead]int64
+	superseded := buffer[:0]
 	for i := range s.pending {
 		if r := &s.pending[i]; r.offset >= s.from && r.offset < s.to && r.kind != kindKeyless {
-			s.put(r)
+			superseded = append(superseded, s.put(r))
 		}
+	}
+	// In a loop of their own, these cache misses overlap.
+	for _, offset := range superseded {
+		s.live.remove(offset - s.from)
 	}
 	s.pending = s.pending[:0]
 }
 
-func (s *survey) put(r *keyedRecord) {
+// put returns the offset that r supersedes, or -1.
+func (s *survey) put(r *keyedRecord) int64 {
 	replaced, ok := s.latest.put(r.digest, r.offset)
 	if !ok {
 		s.to = r.offset
-		return
-	}
-	if replaced >= 0 {
-		s.live.remove(replaced - s.from)
+		return -1
 	}
 	if at := r.offset - s.from; at < s.tracked {
 		s.live.add(at)
@@ -113,6 +118,7 @@ func (s *survey) put(r *keyedRecord) {
 			s.tombstones.add(at)
 		}
 	}
+	return replaced
 }
 
 // survivors counts the records of b that are the latest of their key, if that is

@@ -61,17 +61,9 @@ func (r Record) Headers() iter.Seq2[[]byte, []byte] {
 	}
 }
 
-// decode reads a record from the bytes after its length, leaving Offset and
-// Timestamp relative to the batch. It returns what is wrong with them, or "".
-func (r *Record) decode(body []byte) (fault string) {
-	const afterAttributes = 1
-	var at int
-	r.Timestamp, at = readVarlong(body, afterAttributes)
-	r.Offset, at = readVarint(body, at)
-	if at == malformed {
-		return "has a malformed timestamp or offset"
-	}
-	r.fields = body[at:]
+// decodeFields finds the key and the value. It returns what is wrong with the fields, or "".
+func (r *Record) decodeFields() (fault string) {
+	body, at := r.fields, 0
 	r.Key, at = readBytes(body, at)
 	r.Value, at = readBytes(body, at)
 	if at == len(body)-1 && body[at] == 0 {
@@ -130,11 +122,11 @@ func readVarint(buf []byte, at int) (int64, int) {
 		c := buf[at]
 		at++
 		u |= uint64(c&0x7f) << shift
-		if c < 0x80 && u <= math.MaxUint32 {
-			return int64(u>>1) ^ -int64(u&1), at
-		}
 		if c < 0x80 {
-			break
+			if u > math.MaxUint32 {
+				break
+			}
+			return int64(u>>1) ^ -int64(u&1), at
 		}
 	}
 	return 0, malformed

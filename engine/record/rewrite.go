@@ -75,6 +75,7 @@ func (f Filter) Apply(dst []byte, b Batch) ([]byte, error) {
 		return dst, err
 	}
 	defer s.close()
+	s.skim = true
 	header := Batch(append(dst[len(dst):], b[:HeaderSize]...))
 	if f.SetHorizon {
 		header.setAttributes(b.attributes() | deleteHorizonBit)

@@ -15,6 +15,9 @@ type scanner struct {
 	unread  []byte
 	decoder *decoder // Nil for an uncompressed batch.
 	index   int32    // Of the next record.
+
+	// skim leaves Key and Value unset and the fields unchecked, for one who only copies them.
+	skim bool
 }
 
 func newScanner(b Batch, limits *tier, maxDecodedBytes int) (scanner, error) {
@@ -39,7 +42,8 @@ func (s *scanner) close() {
 }
 
 func (s *scanner) next() bool {
-	if s.index == s.batch.Count() {
+	header := s.batch[:HeaderSize:HeaderSize] // Spares each accessor its bounds check.
+	if s.index == header.Count() {
 		if s.ensure(1) {
 			s.err = fmt.Errorf("%w: bytes remain after the %d records it declares", ErrInvalid, s.index)
 		}
@@ -56,16 +60,24 @@ func (s *scanner) next() bool {
 	if !s.ensure(end) {
 		return s.fail("runs past the end of the batch")
 	}
-	if fault := s.record.decode(s.unread[start:end]); fault != "" {
-		return s.fail(fault)
+	const attributesSize = 1
+	body, r := s.unread[:end], &s.record
+	timestampDelta, at := readVarlong(body, start+attributesSize)
+	offsetDelta, at := readVarint(body, at)
+	if at == malformed {
+		return s.fail("has a malformed timestamp or offset")
+	}
+	r.Offset, r.Timestamp, r.fields = header.BaseOffset()+offsetDelta, header.BaseTimestamp()+timestampDelta, body[at:]
+	if header.IsLogAppendTime() {
+		r.Timestamp = header.MaxTimestamp()
+	}
+	if !s.skim {
+		if fault := r.decodeFields(); fault != "" {
+			return s.fail(fault)
+		}
 	}
 	s.unread = s.unread[end:]
 	s.index++
-	s.record.Offset += s.batch.BaseOffset()
-	s.record.Timestamp += s.batch.BaseTimestamp()
-	if s.batch.IsLogAppendTime() {
-		s.record.Timestamp = s.batch.MaxTimestamp()
-	}
 	return true
 }
 
