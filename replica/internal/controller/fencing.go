@@ -11,13 +11,14 @@ import (
 )
 
 const (
-	probeTimeout    = 250 * time.Millisecond
-	firstProbeRetry = 2 * time.Millisecond
+	checksPerSession = 20
+	probeTimeout     = 250 * time.Millisecond
+	firstProbeRetry  = 2 * time.Millisecond
 )
 
 // fenceSilent fences the brokers whose sessions run out.
 func (s *Server) fenceSilent(ctx context.Context, r *reign) {
-	for pause(ctx, min(tick, s.cfg.SessionTimeout/10)) {
+	for pause(ctx, s.cfg.SessionTimeout/checksPerSession) {
 		s.state.Lock()
 		fence := r.liveness.Expired(s.image, time.Now())
 		s.state.Unlock()

@@ -68,7 +68,7 @@ func (s *Server) startRaft() error {
 	cfg := raft.DefaultConfig()
 	cfg.LocalID, cfg.Logger = serverID(s.cfg.NodeID), raftLogger(s.log)
 	cfg.HeartbeatTimeout, cfg.ElectionTimeout, cfg.LeaderLeaseTimeout = raftTimeout, raftTimeout, raftTimeout
-	cfg.CommitTimeout = raftTimeout / 2 // brokers read from the leader, so followers need not hurry to apply
+	cfg.CommitTimeout = raftTimeout // brokers read from the leader, so followers need not hurry to apply
 	cfg.SnapshotThreshold, cfg.TrailingLogs, cfg.SnapshotInterval = snapshotEntries, snapshotEntries, snapshotInterval
 	cfg.MaxAppendEntries = maxImageBytes / maxRequestBytes / 2
 
@@ -159,15 +159,15 @@ func (s *Server) hastenElections() {
 	for {
 		_, leader := r.LeaderWithID()
 		led := r.State() == raft.Leader || (leader != "" && time.Since(r.LastContact()) < leaderQuiet)
+		delay := tick
 		if led {
-			respite = tick
+			delay, respite = raftTimeout, tick
 		}
 		if (!led || looks > 0) && r.State() == raft.Follower && s.shouldCampaign() {
 			s.transport.campaign()
 			pause(s.ctx, respite)
 			respite = min(2*respite, 2*raftTimeout)
 		}
-		delay := tick
 		if looks > 0 {
 			looks, delay = looks-1, surveyGap
 		}

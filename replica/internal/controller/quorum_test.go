@@ -96,7 +96,9 @@ func TestTheFloorStopsVotesInBothDirections(t *testing.T) {
 	c.start(wiped)
 	wiped.awaitReplicated(1)
 	for wiped.server.raft.Load() == nil || other.server.raft.Load() == nil {
-		pause(c.ctx, time.Millisecond)
+		if !pause(c.ctx, time.Millisecond) {
+			t.Fatal("the voters never started")
+		}
 	}
 	stale := &raft.RequestVoteRequest{LastLogTerm: bootstrapped.Term, LastLogIndex: bootstrapped.Index}
 	for _, pair := range [][2]*node{{wiped, other}, {other, wiped}} {

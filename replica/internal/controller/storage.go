@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/highwater-log/highwater/replica/config"
 )
@@ -63,7 +64,7 @@ func openStorage(cfg config.Broker, logger hclog.Logger) (*storage, error) {
 		return nil, err
 	}
 	log, err := raftboltdb.New(raftboltdb.Options{Path: filepath.Join(dir, "raft.db"), BoltOptions: &bbolt.Options{Timeout: lockTimeout}})
-	if errors.Is(err, bbolt.ErrTimeout) { //nolint:staticcheck // the alias is what raft-boltdb's own version of bbolt has
+	if errors.Is(err, bolterrors.ErrTimeout) {
 		err = errors.New("another process is using it")
 	}
 	if err != nil {

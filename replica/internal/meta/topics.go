@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/highwater-log/highwater/engine"
 	"github.com/highwater-log/highwater/replica/config"
 )
 
@@ -47,8 +48,8 @@ func (c CreateTopic) apply(d *draft) Result {
 }
 
 func (im *Image) checkName(name string) Outcome {
-	if name == "" || name == "." || name == ".." || strings.Contains(name, "/") {
-		return refuse(kerr.InvalidTopicException, "illegal topic name %q", name)
+	if err := engine.ValidateTopicName(name); err != nil {
+		return refuse(kerr.InvalidTopicException, "%v", err)
 	}
 	// Kafka's metrics cannot tell '.' from '_', so it refuses names that differ only there.
 	if !strings.ContainsAny(name, "._") {
