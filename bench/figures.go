@@ -115,6 +115,7 @@ func (o *observation) detail() result.Detail {
 		result.AckLatency: o.Ack, result.EndToEndLatency: o.EndToEnd, result.Lateness: o.Lateness,
 	} {
 		if h != nil {
+			h.SetEndTimeMs(o.Window.Milliseconds())
 			d.Latency[series] = h
 		}
 	}
