@@ -42,6 +42,8 @@ const (
 	minWakeGap = 50 * time.Microsecond
 	// maxNap bounds a sleep that cannot be interrupted.
 	maxNap = 20 * time.Millisecond
+	// maxLead bounds how early a sleep may be set to end.
+	maxLead = 100 * time.Microsecond
 	// maxRound bounds the records offered between two readings of the clock.
 	maxRound = 256
 	// blockedWrite is the length of a flush from which it is taken to have waited for the broker.
@@ -56,6 +58,7 @@ type pacer struct {
 	lateness   *hdrhistogram.Histogram
 
 	turn      int
+	lead      time.Duration // how early a sleep is set to end
 	unblocked time.Duration // when the cluster last let the pacer go on; lateness before it is not the generator's
 }
 
@@ -69,13 +72,30 @@ func (p *pacer) run(ctx context.Context) (unsent int64) {
 		case due >= p.end:
 			return 0
 		case due > now:
-			sleep(min(max(due, woke+minWakeGap)-now, maxNap))
-			woke = p.trial.now()
+			woke = p.napUntil(min(max(due, woke+minWakeGap), now+maxNap))
 		default:
 			p.offerDue(ctx, now)
 		}
 	}
 	return max(0, int64(math.Round((p.end-max(p.schedule.due(), p.start)).Seconds()*p.schedule.rate)))
+}
+
+// napUntil returns the time at which it woke. An idle processor takes tens
+// of microseconds to wake, so the sleep ends early and any remainder is spun.
+// Stepping down three times as fast as up makes that needed one time in four.
+func (p *pacer) napUntil(at time.Duration) time.Duration {
+	const step = 250 * time.Nanosecond
+	sleep(max(at-p.lead-p.trial.now(), time.Microsecond))
+	now := p.trial.now()
+	if now >= at {
+		p.lead = min(p.lead+step, maxLead)
+		return now
+	}
+	p.lead = max(p.lead-3*step, 0)
+	for now < at && at-now <= maxLead { // further off, a signal cut the sleep short
+		now = p.trial.now()
+	}
+	return now
 }
 
 func (p *pacer) offerDue(ctx context.Context, now time.Duration) {

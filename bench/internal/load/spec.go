@@ -207,7 +207,7 @@ func varintLen(n int) int {
 // would only add its own length to every latency.
 func (s Spec) bufferRecords(partitions int) int64 {
 	size := int64(s.RecordSize)
-	busy := int64(2 * partitions * s.MaxInFlight * s.recordsPerBatch())
+	busy := int64(4 * partitions * s.MaxInFlight * s.recordsPerBatch())
 	switch {
 	case s.BufferBytes > 0:
 		return max(1, s.BufferBytes/size)
