@@ -38,6 +38,7 @@ type waitingWrite struct {
 	base, end int64
 	deadline  time.Time
 	waiter    Waiter
+	since     time.Time // Zero unless stages are observed.
 }
 
 // Append writes the batches in order, sharing one system call, and is done with
@@ -52,8 +53,11 @@ func (p *Partition) Append(writes []Write, out *Outbox) {
 		}
 	}
 	p.results = slices.Grow(p.results[:0], len(p.batches))[:len(p.batches)]
+	var appended time.Time
 	if len(p.batches) > 0 {
+		began := p.manager.beginStage()
 		p.log.Append(p.role.Load().LeaderEpoch, p.batches, p.results)
+		appended = p.manager.endStage(Appending, began)
 		p.batches = slices.Delete(p.batches, 0, len(p.batches))
 	}
 
@@ -68,7 +72,7 @@ func (p *Partition) Append(writes []Write, out *Outbox) {
 		case result.Err != nil:
 			out.answer(w.Waiter, -1, result.Err)
 		case w.Commit:
-			p.await(waitingWrite{result.BaseOffset, result.EndOffset, w.Deadline, w.Waiter})
+			p.await(waitingWrite{result.BaseOffset, result.EndOffset, w.Deadline, w.Waiter, appended})
 		case unsynced:
 			out.answerOnceSynced(w.Waiter, result.BaseOffset, p)
 		default:
@@ -122,13 +126,21 @@ func (p *Partition) await(w waitingWrite) {
 // settle makes the sync that flush.messages owes, outside the lock, so that
 // concurrent writers share it.
 func (p *Partition) settle(out *Outbox) error {
-	err := p.log.SyncIfDue()
+	err := p.syncIfDue()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.leader != nil {
 		p.advance(p.manager.opts.Now(), out)
 	}
 	return err
+}
+
+func (p *Partition) syncIfDue() error {
+	if p.log.AckableEnd() >= p.log.EndOffset() {
+		return nil
+	}
+	defer p.manager.endStage(Syncing, p.manager.beginStage())
+	return p.log.SyncIfDue()
 }
 
 func (p *Partition) expireWrites(now time.Time, out *Outbox) {

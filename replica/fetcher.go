@@ -67,7 +67,7 @@ func (f *Fetcher) Request(req *FetchRequest) {
 	}
 	f.manager.applying.RUnlock()
 	for _, p := range moved {
-		if p.log.SyncIfDue() != nil {
+		if p.syncIfDue() != nil {
 			req.Positions = slices.DeleteFunc(req.Positions, func(at Position) bool { return at.Key == p.key })
 		}
 	}

@@ -25,6 +25,8 @@ type Options struct {
 	// NewLeader is called with the Fetcher for a broker that this one follows
 	// for the first time. The caller connects it, for the Manager's lifetime.
 	NewLeader func(*Fetcher)
+	// Observe, unless nil, is told how long each stage of a write took.
+	Observe func(Stage, time.Duration)
 }
 
 // Manager holds the replicas that the controller has placed on one broker.
@@ -39,11 +41,6 @@ type Manager struct {
 
 	feedsMu sync.Mutex
 	feeds   []*Feed // One per follower. Replaced, never changed in place.
-}
-
-// Stats count what happened to the partitions that this broker leads.
-type Stats struct {
-	Elections, ISRShrinks, ISRExpansions atomic.Int64
 }
 
 // NewManager returns a manager that holds nothing until the first Apply.
@@ -173,6 +170,9 @@ func logConfig(t *config.Topic, b config.Broker) engine.Config {
 		FlushMessages: t.FlushMessages, FlushInterval: t.FlushInterval,
 		RetentionAge: -1, RetentionBytes: -1,
 		ProducerExpiry: b.ProducerIDExpiration,
+	}
+	if t.Compact { // The active segment is never cleaned.
+		cfg.SegmentAge = min(cfg.SegmentAge, t.MaxCompactionLag)
 	}
 	if t.Delete {
 		cfg.RetentionAge, cfg.RetentionBytes = t.RetentionAge, t.RetentionBytes

@@ -176,6 +176,7 @@ func (p *Partition) advance(now time.Time, out *Outbox) {
 	committed := 0
 	for committed < len(p.waiting) && p.waiting[committed].end <= highWatermark {
 		out.answer(p.waiting[committed].waiter, p.waiting[committed].base, nil)
+		p.manager.endStage(AwaitingReplicas, p.waiting[committed].since)
 		committed++
 	}
 	p.waiting = slices.Delete(p.waiting, 0, committed)

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/highwater-log/highwater/cleaner"
 	"github.com/highwater-log/highwater/engine"
 	"github.com/highwater-log/highwater/netio"
 	"github.com/highwater-log/highwater/replica"
@@ -35,6 +36,8 @@ type broker struct {
 	store      *engine.Store
 	replicas   *replica.Manager
 	controller *controller.Client
+	cleaner    *cleaner.Pool
+	timings    *timings // Nil unless metrics are served.
 
 	clients, followers *netio.Server
 	sessionSlots       *semaphore.Weighted
@@ -68,10 +71,16 @@ func startBroker(cfg config.Broker, store *engine.Store, peers *peer.Mux, log *s
 	}
 	b.producerIDs <- idBlock{}
 	b.running, b.cancel = context.WithCancel(context.Background())
-	b.replicas = replica.NewManager(replica.Options{
+	replicaOptions := replica.Options{
 		Config: cfg, Store: store, Log: log, Now: time.Now,
 		NewLeader: func(f *replica.Fetcher) { b.tasks.Go(func() { f.Run(b.running) }) },
-	})
+	}
+	if cfg.MetricsListen != "" {
+		b.timings = newTimings()
+		replicaOptions.Observe = b.timings.observeStage
+	}
+	b.replicas = replica.NewManager(replicaOptions)
+	b.cleaner = cleaner.Start(cleanerConfig(cfg.Cleaner), b.compactedLogs, log)
 	replication := peers.Listener(peer.Replication)
 	b.controller = controller.StartClient(controller.ClientOptions{
 		Config: cfg, CleanEpoch: store.CleanEpoch(), ClusterID: store.ClusterID(), Log: log,
@@ -103,7 +112,11 @@ func (b *broker) apply(image *meta.Image, epoch int64) error {
 			return err
 		}
 	}
-	return b.replicas.Apply(image, epoch)
+	if err := b.replicas.Apply(image, epoch); err != nil {
+		return err
+	}
+	b.reconfigureCleaner()
+	return nil
 }
 
 // handOver moves leaderships away, so that clients see no gap.
@@ -121,5 +134,6 @@ func (b *broker) handOver() {
 func (b *broker) stop() {
 	b.controller.Close() // No more metadata, so no more tasks.
 	b.cancel()
+	b.cleaner.Close()
 	b.tasks.Wait()
 }

@@ -61,6 +61,9 @@ func (c *client) serve(h header, body []byte) error {
 	case !known:
 		return fmt.Errorf("%s requests (key %d) are not supported", h.key.Name(), h.key)
 	case api.min <= h.version && h.version <= api.max:
+		if c.timings != nil && h.key != kmsg.Produce { // That one is timed by stage.
+			defer c.timings.observeRequest(h.key, time.Now())
+		}
 		return api.serve(c, h, body)
 	case h.key == kmsg.ApiVersions:
 		c.respond(h, unsupportedAPIVersions())

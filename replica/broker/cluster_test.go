@@ -28,6 +28,7 @@ type cluster struct {
 	port     int
 	settings []string
 	nodes    map[int32]*node
+	quiet    bool // A fuzz target may not log through its F.
 }
 
 type node struct {
@@ -111,7 +112,10 @@ func (c *cluster) start(id int32) {
 	ctx, stop := context.WithCancelCause(context.Background())
 	n := &node{stop: stop, done: make(chan error, 1)}
 	c.nodes[id] = n
-	log := slog.New(slog.NewTextHandler(c.t.Output(), nil)).With("node", id)
+	log := slog.New(slog.DiscardHandler)
+	if !c.quiet {
+		log = slog.New(slog.NewTextHandler(c.t.Output(), nil)).With("node", id)
+	}
 	go func() { n.done <- broker.Run(ctx, cfg, log) }()
 }
 

@@ -60,7 +60,8 @@ func (c *client) poll(session *fetchSession, req *kmsg.FetchRequest) []fetchResu
 		}
 		session.discard(results)
 		if expiry == nil {
-			expiry = time.NewTimer(waitOf(req.MaxWaitMillis))
+			// A consumer that has gone is noticed only after the wait.
+			expiry = time.NewTimer(min(waitOf(req.MaxWaitMillis), c.cfg.ConnectionMaxIdle))
 			defer expiry.Stop()
 			session.watch()
 		}

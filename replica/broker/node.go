@@ -40,16 +40,23 @@ func Run(ctx context.Context, cfg config.Broker, log *slog.Logger) (err error) {
 	defer peers.Close()
 	cfg = withPeerPort(cfg, peers.Addr())
 
+	metrics, err := serveMetrics(cfg.MetricsListen)
+	if err != nil {
+		return err
+	}
+	defer metrics.close()
+
 	// Only a failure ends this context, so that a stopping node can still hand over.
 	healthy, fail := context.WithCancelCause(context.Background())
 	defer fail(nil)
-	var voter *controller.Server
 	if cfg.IsController {
-		if voter, err = controller.StartServer(cfg, peers, log); err != nil {
-			return err
+		voter, startErr := controller.StartServer(cfg, peers, log)
+		if startErr != nil {
+			return startErr
 		}
 		defer func() { err = errors.Join(err, voter.Close()) }()
 		go forward(healthy, voter.Failed(), fail)
+		metrics.register(voterMetrics(voter))
 	}
 	if !cfg.IsBroker {
 		log.Info("controller started", "node", cfg.NodeID, "listener", cfg.PeerAdvertised)
@@ -60,6 +67,7 @@ func Run(ctx context.Context, cfg config.Broker, log *slog.Logger) (err error) {
 	if err != nil {
 		return err
 	}
+	metrics.register(b.metrics())
 	if err = awaitEnd(ctx, healthy); err == nil && !errors.Is(context.Cause(ctx), ErrHalt) {
 		b.handOver()
 	}
