@@ -4,16 +4,35 @@ GOLANGCI_LINT := .cache/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 # The race detector needs cgo, and so a C compiler.
 RACE := $(shell command -v $$(go env CC) >/dev/null 2>&1 && [ "$$(go env CGO_ENABLED)" = 1 ] && echo -race)
 
-.PHONY: build bench test lint clean
+INTEROP := cmd/highwater/internal/interop
+KAFKA := .cache/kafka
+
+.PHONY: build bench test kafka java lint clean
 
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/highwater ./cmd/highwater
+	CGO_ENABLED=0 go build -buildvcs=auto -trimpath -o bin/highwater ./cmd/highwater
 
 bench: build
 	bin/highwater run
 
 test:
 	go test $(RACE) ./...
+
+kafka: $(KAFKA)/pom.xml
+	@echo 'export KAFKA_HOME="$(abspath $(KAFKA))"'
+
+java:
+	@command -v "$${JAVA_HOME:+$$JAVA_HOME/bin/}java" >/dev/null || \
+		{ echo "Kafka needs Java 17 or later: apt-get install default-jdk-headless, or brew install openjdk" >&2; exit 1; }
+
+# The copy of pom.xml is made last, and marks the folder as complete.
+$(KAFKA)/pom.xml: $(INTEROP)/pom.xml | java
+	@command -v mvn >/dev/null || \
+		{ echo "Fetching Kafka needs Maven: apt-get install maven, or brew install maven" >&2; exit 1; }
+	@echo "Fetching Kafka from Maven Central into $(KAFKA)" >&2
+	@rm -rf $(KAFKA)
+	@mvn --quiet --batch-mode --file $< dependency:copy-dependencies -DoutputDirectory="$(abspath $(KAFKA))/libs" >&2
+	@cp $< $@
 
 lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run ./...
