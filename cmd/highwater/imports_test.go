@@ -41,6 +41,8 @@ var importOrder = []string{
 	"bench/report",
 	"bench",
 	"cmd/highwater",
+	"cmd/highwater/internal/failure",
+	"cmd/highwater/internal/interop",
 }
 
 // benchMayImport is all of the broker that the harness may use, so that it
