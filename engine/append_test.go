@@ -171,6 +171,12 @@ func TestRetryOfAnyOfFiveBatchesGetsItsOriginalOffset(t *testing.T) {
 		"after restart":  func(r *rig) { r.restart() },
 		"after a kill":   func(r *rig) { check(t, r.Maintain()); *r = *r.on(r.mem.Kill()) },
 		"after truncate": func(r *rig) { r.put(0, sequenced(1, 0, 7, 1)); check(t, r.Truncate(7)) },
+		"after truncate to the start and a kill": func(r *rig) {
+			r.put(0, sequenced(1, 0, 7, 1))
+			r.SetHighWatermark(7)
+			check(t, errors.Join(r.AdvanceStart(7), r.Truncate(7)))
+			*r = *r.on(r.mem.Kill())
+		},
 		"after deletion": func(r *rig) { r.SetHighWatermark(7); check(t, r.AdvanceStart(7)); r.restart() },
 	} {
 		t.Run(name, func(t *testing.T) {

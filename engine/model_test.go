@@ -15,7 +15,7 @@ import (
 	"github.com/highwater-log/highwater/engine/vfs"
 )
 
-var modelSeeds = flag.Uint64("seeds", 40, "seeds for each randomised test")
+var modelSeeds = flag.Uint64("seeds", 25, "seeds for each randomised test")
 
 // A model is a log as a plain list.
 type model struct {

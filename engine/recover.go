@@ -50,11 +50,7 @@ func (l *Log) recover(names []string, clean bool) error {
 	if err != nil {
 		return err
 	}
-	bases := basesWith(names, logSuffix)
-	for len(bases) > 1 && bases[1] <= start {
-		bases = bases[1:]
-	}
-	prologue, err := l.findPrologue(names, bases)
+	bases, prologue, err := l.findFirstSegment(names, start)
 	if err != nil {
 		return err
 	}
@@ -82,22 +78,28 @@ func (l *Log) loadBounds() (start int64, err error) {
 	return max(b.Start, 0), err
 }
 
-// findPrologue returns the history that the first segment began with.
-func (l *Log) findPrologue(names []string, bases []int64) ([]byte, error) {
-	if len(bases) == 0 {
-		return nil, nil
+// findFirstSegment skips the segments that were being deleted. It returns the
+// bases of the others and the history that they began with. A segment below the
+// start stays if it has no summary yet, since nothing else holds its producers.
+func (l *Log) findFirstSegment(names []string, start int64) (bases []int64, history []byte, err error) {
+	bases = basesWith(names, logSuffix)
+	for _, base := range slices.Backward(basesWith(names, summarySuffix)) {
+		if len(bases) == 0 || base >= max(start, bases[0]) {
+			continue
+		}
+		s, err := l.folder.usableSummary(base)
+		if err != nil {
+			return nil, nil, err
+		}
+		if !s.sealed() {
+			continue
+		}
+		if first, found := slices.BinarySearch(bases, s.End); found && (first == 0 || s.End <= start) {
+			l.prologue = base
+			return bases[first:], s.history, nil
+		}
 	}
-	summaries := basesWith(names, summarySuffix)
-	before, _ := slices.BinarySearch(summaries, bases[0])
-	if before == 0 {
-		return nil, nil
-	}
-	s, err := l.folder.usableSummary(summaries[before-1])
-	if s == nil || s.End != bases[0] {
-		return nil, err
-	}
-	l.prologue = s.Tally.Base
-	return s.history, nil
+	return bases, nil, nil
 }
 
 // removeLeftovers removes unfinished files, and those of deleted segments.

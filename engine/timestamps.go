@@ -135,10 +135,10 @@ func (r *segmentReader) tooEarlyThrough(s *scanner, timestamp int64) int64 {
 			return -1
 		}
 	}
-	switch {
-	case reaches == 0:
+	switch reaches {
+	case 0:
 		return -1
-	case reaches == n:
+	case n:
 		return math.MaxInt64
 	}
 	_, offset := times.timeEntry(reaches)
