@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -228,6 +229,15 @@ func TestGapsAndHugeBatchesAreCleaned(t *testing.T) {
 	f.expect("1:b=1 101:" + huge + " 5000:a=3 9000:a=4")
 	if need := Assess(f.Candidate, f.Now); need != (Need{}) {
 		t.Fatalf("after a full pass the need is %+v", need)
+	}
+}
+
+func TestBatchesThatStraddleReadsAreCleaned(t *testing.T) {
+	f := newFixture(t)
+	f.fill(20_000, 10_000, 100, 7)
+	want := lastOfEachKey(entriesOf(f.batches()...))
+	if report := f.clean(); report.BytesWritten < 3*chunkBytes || !slices.Equal(entriesOf(f.batches()...), want) {
+		t.Errorf("the log is not the %d last values; %+v", len(want), report)
 	}
 }
 

@@ -18,6 +18,8 @@ type scanner struct {
 
 	// skim leaves Key and Value unset and the fields unchecked, for one who only copies them.
 	skim bool
+	// createTime yields the records' own timestamps even under LogAppendTime.
+	createTime bool
 }
 
 func newScanner(b Batch, limits *tier, maxDecodedBytes int) (scanner, error) {
@@ -68,7 +70,7 @@ func (s *scanner) next() bool {
 		return s.fail("has a malformed timestamp or offset")
 	}
 	r.Offset, r.Timestamp, r.fields = header.BaseOffset()+offsetDelta, header.BaseTimestamp()+timestampDelta, body[at:]
-	if header.IsLogAppendTime() {
+	if header.IsLogAppendTime() && !s.createTime {
 		r.Timestamp = header.MaxTimestamp()
 	}
 	if !s.skim {

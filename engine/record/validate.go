@@ -18,7 +18,9 @@ type Rules struct {
 
 // Validate checks the bytes that a producer sent for one partition, walking
 // every record, and returns them as a batch whose MaxTimestamp it has set in
-// place. It changes nothing when it refuses.
+// place. It changes nothing when it refuses. Beyond what Kafka refuses, it refuses
+// stray bytes after the batch or its compressed stream, and offset deltas out of
+// sequence in an uncompressed batch, which would give two records one offset.
 //
 // A compressed batch is decoded as a stream, so MaxDecodedBytes bounds time and
 // not memory. Memory has limits of its own, beyond which the error is
@@ -86,7 +88,7 @@ func (r *Rules) checkHeader(b Batch) error {
 		return fmt.Errorf("%w: %d records cannot end at offset delta %d", ErrInvalid, b.Count(), b.LastOffset())
 	case b.ProducerID() >= 0 && b.BaseSequence() < 0:
 		return fmt.Errorf("%w: producer %d sent the negative sequence %d", ErrInvalid, b.ProducerID(), b.BaseSequence())
-	case b.IsLogAppendTime():
+	case b.IsLogAppendTime() && r.LogAppendTime:
 		return fmt.Errorf("%w: a producer may not set the timestamp type to LogAppendTime", ErrTimestamp)
 	}
 	return nil
@@ -98,7 +100,7 @@ func (r *Rules) checkRecords(b Batch, limits *tier) (maxTimestamp int64, err err
 		return 0, err
 	}
 	defer s.close()
-	maxTimestamp = noTimestamp
+	s.createTime, maxTimestamp = true, noTimestamp
 	for want := int64(0); s.next(); want++ {
 		switch rec := &s.record; {
 		case rec.Offset != want:
@@ -127,12 +129,13 @@ func (r *Rules) allowsTimestamp(timestamp int64) bool {
 }
 
 func (r *Rules) setTimestamp(b Batch, maxTimestamp int64) {
+	attributes := b.attributes() &^ logAppendTimeBit
 	if r.LogAppendTime {
-		b.setAttributes(b.attributes() | logAppendTimeBit)
-		maxTimestamp = r.Now
-	} else if maxTimestamp == b.MaxTimestamp() {
-		return
+		attributes, maxTimestamp = attributes|logAppendTimeBit, r.Now
 	}
-	b.setInt64(atMaxTimestamp, maxTimestamp)
-	b.Reseal()
+	if attributes != b.attributes() || maxTimestamp != b.MaxTimestamp() {
+		b.setAttributes(attributes)
+		b.setInt64(atMaxTimestamp, maxTimestamp)
+		b.Reseal()
+	}
 }

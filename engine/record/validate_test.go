@@ -90,7 +90,7 @@ func TestBadHeadersAreRefused(t *testing.T) {
 		"limit of 100":                 {func(b *header) { b.Records = make([]byte, 40) }, ErrTooLarge},
 	} {
 		rules := lenient()
-		rules.AllowZstd, rules.MaxBatchBytes = false, 100
+		rules.AllowZstd, rules.MaxBatchBytes, rules.LogAppendTime = false, 100, true
 		b := rawBatch(None, 1, encodeRecords(keyed(0, 0)))
 		c.spoil(&b)
 		requireRefused(t, seal(b), rules, c.want, cause)
@@ -156,6 +156,14 @@ func TestLogAppendTimeOverridesEveryTimestamp(t *testing.T) {
 		want := []plain{{0, rules.Now, []byte("k"), []byte("v"), nil}, {1, rules.Now, []byte("k"), []byte("v"), nil}}
 		requireSame(t, want, readFranz(t, b))
 		requireSame(t, want, readOurs(t, b))
+	}
+}
+
+func TestProducerCannotPassItsTimeOffAsTheBrokers(t *testing.T) {
+	claimed := rawBatch(None, 1, encodeRecords(keyed(0, -9)))
+	claimed.Attributes = logAppendTimeBit
+	if b := must(Validate(seal(claimed), lenient())); b.IsLogAppendTime() || b.MaxTimestamp() != now-9 || b.Verify() != nil {
+		t.Fatalf("the header is %x", b[:HeaderSize])
 	}
 }
 
