@@ -1,0 +1,145 @@
+package sim
+
+import (
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/highwater-log/highwater/replica/internal/meta"
+)
+
+// A fault strikes a node, and returns what undoes it, if anything has to.
+type fault func(*node) (undo func())
+
+var faults = []fault{
+	lasting((*node).kill),
+	lasting((*node).losePower),
+	lasting((*node).wipe),
+	lasting((*node).blackout),
+	lasting((*node).deleteRecords),
+	lasting(func(n *node) { n.setTrap(func() error { n.kill(); return nil }) }),
+	lasting(func(n *node) { n.setTrap(func() error { n.losePower(); return nil }) }),
+	lasting(func(n *node) { n.setTrap(func() error { return syscall.EIO }) }),
+	lasting(func(n *node) { n.controller.restorePreferredLeaders() }),
+	onProcess(func(p *process) func() { p.run(p.halt); return nil }),
+	onProcess(func(p *process) func() { p.run(p.shutDown); return nil }),
+	onProcess((*process).pause),
+	onProcess((*process).stallMetadata),
+	func(n *node) func() { return n.sever(n.id, n.peers()...) },
+	func(n *node) func() { return n.sever(n.id, append(n.peers(), controllerEnd)...) },
+	func(n *node) func() { return n.sever(n.id, controllerEnd) },
+	func(n *node) func() { return n.block(n.id, oneOf(n.random, n.peers()...)) },
+	func(n *node) func() { return n.block(oneOf(n.random, n.peers()...), n.id) },
+	func(n *node) func() { return n.block(n.id, clientEnd) },
+	func(n *node) func() { return n.controller.depose() },
+	func(n *node) func() { return n.controller.holdISRChanges() },
+}
+
+func lasting(strike func(*node)) fault {
+	return func(n *node) func() {
+		strike(n)
+		return nil
+	}
+}
+
+func onProcess(strike func(*process) (undo func())) fault {
+	return func(n *node) func() {
+		if n.process == nil {
+			return nil
+		}
+		return strike(n.process)
+	}
+}
+
+// startStorm draws on only some kinds of fault, so that over many seeds each
+// few get the chance to meet often.
+func (c *cluster) startStorm() {
+	c.stormy, c.supervised = true, true
+	mix := make([]fault, 2+c.IntN(8))
+	for i := range mix {
+		mix[i] = oneOf(c.random, faults...)
+	}
+	calm := oneOf(c.random, 200*ms, 500*ms, time.Second)
+	var strike func()
+	strike = func() {
+		if !c.stormy {
+			return
+		}
+		c.summary.Faults++
+		if undo := oneOf(c.random, mix...)(c.victim()); undo != nil {
+			c.after(c.between(20*ms, oneOf(c.random, 400*ms, 1500*ms)), undo)
+		}
+		c.after(c.between(0, oneOf(c.random, 30*ms, calm, calm)), strike)
+	}
+	c.after(c.between(0, calm), strike)
+}
+
+func (c *cluster) victim() *node {
+	if leader := c.partition(0).Leader; leader != meta.NoLeader && c.chance(0.3) {
+		return c.node(leader)
+	}
+	return oneOf(c.random, c.nodes...)
+}
+
+func (n *node) peers() (ids []int32) {
+	for _, other := range n.nodes {
+		if other != n {
+			ids = append(ids, other.id)
+		}
+	}
+	return ids
+}
+
+// setTrap strikes within a file operation, perhaps one of a later recovery.
+func (n *node) setTrap(spring func() error) {
+	n.trap, n.trapIn = spring, 1+n.IntN(30)
+}
+
+func (n *node) blackout() {
+	for _, each := range n.nodes {
+		each.losePower()
+	}
+}
+
+// deleteRecords moves a log start, perhaps into the middle of a batch.
+func (n *node) deleteRecords() {
+	r, p := n.replica(0), n.process
+	if r == nil || !n.settings.deletes() {
+		return
+	}
+	p.run(func() {
+		offset := n.Int64N(r.Log().HighWatermark() + 1)
+		n.ledgerOf(r).allowDeletion(offset)
+		_, err := r.DeleteBefore(offset)
+		n.tracef("broker %d is asked to delete t-0 below %d: %v", n.id, offset, err)
+	})
+}
+
+// heal ends every fault.
+func (c *cluster) heal() {
+	c.tracef("HEAL")
+	c.stormy, c.supervised, c.network = false, true, network{}
+	c.controller.activate()
+	c.controller.releaseISRChanges()
+	for _, n := range c.nodes {
+		n.trap = nil
+		n.start()
+		n.process.metadataStalled = false
+		n.process.resume()
+	}
+}
+
+// converge heals the cluster, and requires that it recovers by itself.
+func (c *cluster) converge() {
+	c.heal()
+	for _, l := range c.ledgers {
+		c.await("a full ISR", l.isWhole)
+		c.newProducer(l.index, acksAll, true).send(c.newMessage(0, false))
+	}
+	c.await("every producer's last answer and equal replicas", func() bool {
+		return !slices.ContainsFunc(c.producers, (*producer).busy) && !slices.ContainsFunc(c.ledgers, (*ledger).unsettled)
+	})
+	for _, l := range c.ledgers {
+		l.auditFinally()
+	}
+}
