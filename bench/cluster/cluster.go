@@ -1,4 +1,5 @@
-// Package cluster starts, stops and faults a cluster of local processes.
+// Package cluster starts, stops and faults a cluster of local processes, of
+// highwater or of Apache Kafka.
 //
 // A cluster lives in one folder:
 //
@@ -26,6 +27,7 @@ const stopTimeout = time.Minute
 // A Cluster is the nodes of one folder. Its methods may be called concurrently.
 type Cluster struct {
 	layout   layout
+	binary   string
 	program  program
 	detached bool
 	warnings []string
@@ -46,14 +48,14 @@ func Open(dir string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return attach(l, program{}, true), nil
+	return attach(l, "", true), nil
 }
 
 // attach adopts whichever of the layout's nodes are running.
-func attach(l layout, prog program, detached bool) *Cluster {
-	c := &Cluster{layout: l, program: prog, detached: detached, processes: make(map[int32]*process)}
+func attach(l layout, binary string, detached bool) *Cluster {
+	c := &Cluster{layout: l, binary: binary, program: l.program(binary), detached: detached, processes: make(map[int32]*process)}
 	for _, n := range l.nodes() {
-		if p := adopt(n, prog); p != nil {
+		if p := adopt(n, c.program); p != nil {
 			c.processes[n.ID] = p
 		}
 	}
@@ -112,6 +114,19 @@ func (c *Cluster) CPU() (time.Duration, error) {
 	return total, nil
 }
 
+// Memory returns the bytes that the running nodes hold outside the page cache.
+func (c *Cluster) Memory() (uint64, error) {
+	var total uint64
+	for _, p := range c.allRunning() {
+		used, err := privateMemory(p.pid)
+		if err != nil {
+			return 0, fmt.Errorf("memory of node %d: %w", p.node.ID, err)
+		}
+		total += used
+	}
+	return total, nil
+}
+
 // Signal sends a signal to a node, such as SIGSTOP to pause it.
 func (c *Cluster) Signal(id int32, sig syscall.Signal) error {
 	p := c.running(id)
@@ -142,12 +157,16 @@ func (c *Cluster) StopNode(ctx context.Context, id int32) error {
 
 func errNotRunning(id int32) error { return fmt.Errorf("node %d is not running", id) }
 
-// RestartNode launches a node that is down, with its data. It does not wait for
-// the node to serve, which may need others that are down too: see AwaitReady.
+// RestartNode launches a node that is down, with its data or, if that was
+// deleted, as a new one. It does not wait for the node to serve, which may need
+// others that are down too: see AwaitReady.
 func (c *Cluster) RestartNode(id int32) error {
 	nodes := c.layout.nodes()
 	if id < 1 || int(id) > len(nodes) {
 		return fmt.Errorf("there is no node %d", id)
+	}
+	if err := c.program.prepare(context.Background(), nodes[id-1]); err != nil {
+		return err
 	}
 	_, err := c.launch(nodes[id-1])
 	return err
@@ -157,18 +176,7 @@ func (c *Cluster) RestartNode(id int32) error {
 // running when ctx ends are killed.
 func (c *Cluster) Stop(ctx context.Context) error {
 	defer c.cutLifeline()
-	sig, processes := c.program.haltSignal(), c.allRunning()
-	// A node that was launched a moment ago ignores the signal, so repeat it.
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go func() {
-		for pause(ctx) == nil {
-			for _, p := range processes {
-				_ = p.signal(sig) // stop reports the same error
-			}
-		}
-	}()
-	return stop(ctx, sig, processes...)
+	return c.program.halt(ctx, c.allRunning())
 }
 
 // Kill kills every node and waits until they are gone.

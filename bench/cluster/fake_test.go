@@ -44,7 +44,7 @@ func must[T any](v T, err error) T {
 // to stop. The name of its rack makes node 2 misbehave.
 func fakeNode(path string) {
 	stop := make(chan os.Signal, 1)
-	signal.Notify(stop, syscall.SIGTERM, program{}.haltSignal())
+	signal.Notify(stop, syscall.SIGTERM, haltSignal)
 	cfg, _, err := config.NewBroker(must(config.ReadFile(path)))
 	if err != nil || cfg.NodeID == 2 && cfg.Rack == "crash" {
 		log.Fatal("the disk is on fire ", err)

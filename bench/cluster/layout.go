@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/magiconair/properties"
+	"golang.org/x/text/encoding/charmap"
 
 	"github.com/highwater-log/highwater/replica/config"
 )
@@ -23,6 +24,9 @@ const (
 	layoutFormat = 1
 	// With more nodes, client ports would run into the second listeners.
 	maxNodes = config.PeerPortOffset
+
+	metricsSetting    = "metrics.listener"
+	metricsPortOffset = 2 * config.PeerPortOffset
 )
 
 // A Node is one process of a cluster.
@@ -32,7 +36,7 @@ type Node struct {
 	Rack                   string
 	ClientAddress          string // empty on a dedicated controller
 	PeerAddress            string
-	MetricsAddress         string // empty unless metrics.listener is set
+	MetricsAddress         string // empty unless it serves metrics
 	Dir                    string
 	PID                    int // 0 while it is down
 }
@@ -64,10 +68,19 @@ type layout struct {
 	Brokers     int               `json:"brokers"`
 	Controllers int               `json:"controllers"`
 	Port        int               `json:"port"`
+	Kafka       string            `json:"kafka,omitempty"` // its home, if the nodes are Kafka's
+	Metrics     bool              `json:"metrics,omitempty"`
 	Settings    map[string]string `json:"settings"`
 
 	// outdated is set when the files in Dir were written for another layout.
 	outdated bool
+}
+
+func (l layout) program(binary string) program {
+	if l.Kafka != "" {
+		return kafka{l.Kafka}
+	}
+	return highwater{binary}
 }
 
 func readLayout(dir string) (layout, error) {
@@ -123,11 +136,14 @@ func (l layout) nodes() []Node {
 			IsController:   i >= l.Brokers || l.Controllers == 0,
 			Rack:           fmt.Sprintf("rack-%d", i+1),
 			PeerAddress:    loopback(l.Port + config.PeerPortOffset + i),
-			MetricsAddress: shiftPort(l.Settings["metrics.listener"], i),
+			MetricsAddress: shiftPort(l.Settings[metricsSetting], i),
 			Dir:            filepath.Join(l.Dir, fmt.Sprintf("node-%d", i+1)),
 		}
 		if n.IsBroker {
 			n.ClientAddress = loopback(l.Port + i)
+		}
+		if l.Metrics && n.MetricsAddress == "" {
+			n.MetricsAddress = loopback(l.Port + metricsPortOffset + i)
 		}
 		if rack, ok := l.Settings["broker.rack"]; ok {
 			n.Rack = rack
@@ -182,11 +198,12 @@ func (l layout) entries(n Node) []config.Entry {
 		{Name: "offsets.topic.replication.factor", Value: strconv.Itoa(min(l.Brokers, 3))},
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.Settings)) {
-		e := config.Entry{Name: name, Value: l.Settings[name]}
-		if name == "metrics.listener" {
-			e.Value = n.MetricsAddress
+		if name != metricsSetting {
+			entries = append(entries, config.Entry{Name: name, Value: l.Settings[name]})
 		}
-		entries = append(entries, e)
+	}
+	if n.MetricsAddress != "" {
+		entries = append(entries, config.Entry{Name: metricsSetting, Value: n.MetricsAddress})
 	}
 	return entries
 }
@@ -198,7 +215,7 @@ func (l layout) write() error {
 		if _, err := os.Stat(n.propertiesFile()); err == nil && !l.outdated {
 			continue
 		}
-		if err := writeProperties(n.propertiesFile(), l.entries(n)); err != nil {
+		if err := writeProperties(n.propertiesFile(), l.entries(n), l.program("").encoding()); err != nil {
 			return err
 		}
 	}
@@ -216,7 +233,7 @@ func (l layout) write() error {
 	return os.Rename(path+".tmp", path)
 }
 
-func writeProperties(path string, entries []config.Entry) error {
+func writeProperties(path string, entries []config.Entry, encoding properties.Encoding) error {
 	p := properties.NewProperties()
 	p.DisableExpansion, p.WriteSeparator = true, "="
 	for _, e := range entries {
@@ -225,11 +242,18 @@ func writeProperties(path string, entries []config.Entry) error {
 		}
 	}
 	var text bytes.Buffer
-	if _, err := p.Write(&text, properties.UTF8); err != nil {
+	if _, err := p.Write(&text, encoding); err != nil {
 		return err
+	}
+	content := text.Bytes()
+	if encoding == properties.ISO_8859_1 { // The library escapes what Latin-1 lacks, but writes the rest in UTF-8.
+		var err error
+		if content, err = charmap.ISO8859_1.NewEncoder().Bytes(content); err != nil {
+			return err
+		}
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	return os.WriteFile(path, text.Bytes(), 0o644)
+	return os.WriteFile(path, content, 0o644)
 }

@@ -17,7 +17,7 @@ func freePorts(l layout) (int, error) {
 	const lowest, highest, attempts = 20000, 32000, 100
 	for range attempts {
 		l.Port = lowest + rand.IntN(highest-lowest)
-		l.Settings = nil // metrics ports do not move with the others
+		l.Settings = nil // a metrics.listener does not move with the other ports
 		if !slices.ContainsFunc(l.nodes(), func(n Node) bool { return checkPorts(n) != nil }) {
 			return l.Port, nil
 		}

@@ -68,7 +68,7 @@ func adopt(n Node, prog program) *process {
 	info := ps.Process{Pid: int32(pid)}
 	args, _ := info.CmdlineSlice()
 	workDir, _ := info.Cwd()
-	if !prog.runs(n, args, workDir) {
+	if !runs(prog, n, args, workDir) {
 		return nil
 	}
 	return &process{node: n, pid: pid, handle: handle}
@@ -132,11 +132,11 @@ func (p *process) signal(sig syscall.Signal) error {
 // failed reports whether a process that has exited is known to have ended badly.
 func (p *process) failed() bool { return p.isChild() && !p.state.Success() }
 
-// diedOf reports whether a child that has exited did so before it could handle
-// sig, and so before it had opened anything.
+// diedOf reports whether a child that has exited did so because of sig: before
+// it could handle it or, like Java, with the status that a shell would give.
 func (p *process) diedOf(sig syscall.Signal) bool {
 	status, ok := p.state.Sys().(syscall.WaitStatus)
-	return ok && status.Signaled() && status.Signal() == sig
+	return ok && (status.Signaled() && status.Signal() == sig || status.ExitStatus() == 128+int(sig))
 }
 
 // exitError describes a process that has exited.

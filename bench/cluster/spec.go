@@ -13,13 +13,18 @@ import (
 
 // A Spec describes a cluster to start.
 type Spec struct {
-	Dir         string
-	Binary      string // the highwater program; empty is this one
+	Dir    string
+	Binary string // the highwater program; empty is this one
+	// KafkaHome, a folder with libs/*.jar, makes the nodes Apache Kafka's. See FindKafka.
+	KafkaHome   string
 	Brokers     int
 	Controllers int // dedicated ones; with 0, every broker is a controller too
 	Port        int // the first broker's; 0 takes the folder's or, for a new cluster, free ports
 	// Settings apply to every node, above those that the folder records.
 	Settings []config.Entry
+	// Metrics makes each node of a new highwater cluster serve metrics and
+	// profiles, at its MetricsAddress.
+	Metrics bool
 	// Detached nodes outlive this process. Others die with it, even after kill -9.
 	Detached bool
 }
@@ -33,7 +38,10 @@ func (e *SpecError) Unwrap() error { return e.err }
 // Spec returns a Spec that starts this cluster again.
 func (c *Cluster) Spec() Spec {
 	l := c.layout
-	return Spec{Dir: l.Dir, Binary: c.program.binary, Brokers: l.Brokers, Controllers: l.Controllers, Port: l.Port, Detached: c.detached}
+	return Spec{
+		Dir: l.Dir, Binary: c.binary, KafkaHome: l.Kafka,
+		Brokers: l.Brokers, Controllers: l.Controllers, Port: l.Port, Metrics: l.Metrics, Detached: c.detached,
+	}
 }
 
 // Check returns the error with which Start would refuse the Spec, and the
@@ -70,6 +78,11 @@ func (s Spec) newLayout() (layout, error) {
 		return layout{}, fmt.Errorf("the path %s has a comma, which log.dirs would read as two folders", dir)
 	}
 	l := layout{Format: layoutFormat, Dir: dir, Brokers: s.Brokers, Controllers: s.Controllers, Port: s.Port, outdated: true}
+	if s.KafkaHome == "" {
+		l.Metrics = s.Metrics
+	} else if l.Kafka, err = filepath.Abs(s.KafkaHome); err != nil {
+		return layout{}, err
+	}
 	if err := l.checkShape(); err != nil {
 		return layout{}, err
 	}
@@ -82,6 +95,9 @@ func (s Spec) newLayout() (layout, error) {
 }
 
 func (s Spec) checkSameShape(l layout) error {
+	if s.KafkaHome != "" && !sameFile(s.KafkaHome, l.Kafka) {
+		return fmt.Errorf("%s holds a cluster of another program than the Kafka in %s; use another folder", s.Dir, s.KafkaHome)
+	}
 	if s.Brokers == l.Brokers && s.Controllers == l.Controllers && (s.Port == l.Port || s.Port == 0) {
 		return nil
 	}
@@ -98,24 +114,13 @@ func (l *layout) apply(settings []config.Entry) (warnings []string, err error) {
 	}
 	sample := *l
 	sample.Port = max(l.Port, 1) // it may not be chosen yet
-	first, warnings, err := config.NewBroker(append(sample.entries(sample.nodes()[0]), settings...))
+	values, warnings, err := l.program("").accept(sample.entries(sample.nodes()[0]), settings)
 	if err != nil {
 		return nil, err
 	}
 	merged := make(map[string]string)
 	maps.Copy(merged, l.Settings)
-	for _, e := range settings {
-		s, ok := config.LookupBroker(e.Name)
-		if !ok {
-			continue // Kafka's alone, and warned of
-		}
-		if merged[e.Name], err = s.Normalize(e.Value); err != nil {
-			return nil, err
-		}
-		if e.Name == "metrics.listener" {
-			merged[e.Name] = first.MetricsListen
-		}
-	}
+	maps.Copy(merged, values)
 	l.outdated = l.outdated || !maps.Equal(merged, l.Settings)
 	l.Settings = merged
 	return warnings, nil

@@ -1,14 +1,14 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
-
-	"github.com/highwater-log/highwater/replica/config"
 )
 
 // Start creates a cluster, or restarts the nodes that are down in one that the
@@ -30,7 +30,10 @@ func Start(ctx context.Context, spec Spec) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.bringUp(ctx); err != nil {
+	if err = c.prepareNodes(ctx); err == nil {
+		err = c.bringUp(ctx)
+	}
+	if err != nil {
 		if isNew {
 			err = errors.Join(err, c.layout.discard())
 		}
@@ -55,7 +58,7 @@ func lockFolder(dir string) (unlock func(), err error) {
 	return func() { f.Close() }, nil
 }
 
-// prepare does all that can fail without launching a node.
+// prepare finds the cluster its ports and writes its files.
 func prepare(ctx context.Context, spec Spec) (*Cluster, error) {
 	l, warnings, err := spec.plan()
 	if err != nil {
@@ -66,7 +69,7 @@ func prepare(ctx context.Context, spec Spec) (*Cluster, error) {
 			return nil, err
 		}
 	}
-	c := attach(l, program{spec.Binary}, spec.Detached)
+	c := attach(l, spec.Binary, spec.Detached)
 	c.warnings = warnings
 	if l.outdated && len(c.processes) > 0 {
 		return nil, &SpecError{fmt.Errorf("the cluster in %s is running with other settings; stop it first", spec.Dir)}
@@ -78,23 +81,19 @@ func prepare(ctx context.Context, spec Spec) (*Cluster, error) {
 			}
 		}
 	}
-	if err := l.write(); err != nil {
-		return nil, err
-	}
-	for _, n := range l.nodes() {
-		if err := checkProperties(n); err != nil {
-			return nil, &SpecError{err}
-		}
-	}
-	return c, nil
+	return c, l.write()
 }
 
-func checkProperties(n Node) error {
-	entries, err := config.ReadFile(n.propertiesFile())
-	if err == nil {
-		_, _, err = config.NewBroker(entries)
+// prepareNodes works on all at once, because each may take Java seconds.
+func (c *Cluster) prepareNodes(ctx context.Context) error {
+	nodes := c.layout.nodes()
+	errs := make([]error, len(nodes))
+	var preparing sync.WaitGroup
+	for i, n := range nodes {
+		preparing.Go(func() { errs[i] = c.program.prepare(ctx, n) })
 	}
-	return err
+	preparing.Wait()
+	return cmp.Or(errs...)
 }
 
 // bringUp launches each node that is down, once. It goes on looking while it

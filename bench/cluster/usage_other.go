@@ -15,3 +15,12 @@ func cpuTime(pid int) (time.Duration, error) {
 	}
 	return time.Duration((times.User + times.System) * float64(time.Second)), nil
 }
+
+// privateMemory is a process's resident memory, in which only Linux tells mapped files apart.
+func privateMemory(pid int) (uint64, error) {
+	memory, err := (&ps.Process{Pid: int32(pid)}).MemoryInfo()
+	if err != nil {
+		return 0, err
+	}
+	return memory.RSS, nil
+}

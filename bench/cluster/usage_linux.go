@@ -3,6 +3,7 @@ package cluster
 import (
 	"time"
 
+	ps "github.com/shirou/gopsutil/v4/process"
 	"golang.org/x/sys/unix"
 )
 
@@ -13,4 +14,13 @@ func cpuTime(pid int) (time.Duration, error) {
 	var now unix.Timespec
 	err := unix.ClockGettime(int32(^pid<<3|schedulerClock), &now)
 	return time.Duration(now.Nano()), err
+}
+
+// privateMemory is a process's resident memory less the files that it has mapped.
+func privateMemory(pid int) (uint64, error) {
+	memory, err := (&ps.Process{Pid: int32(pid)}).MemoryInfoEx()
+	if err != nil {
+		return 0, err
+	}
+	return memory.RSS - memory.Shared, nil
 }
