@@ -35,6 +35,8 @@ var importOrder = []string{
 	"bench/internal/verify",
 	"bench/internal/load",
 	"bench/internal/stats",
+	"bench/internal/chart",
+	"bench/internal/flame",
 	"bench/internal/suite",
 	"bench/internal/progress",
 	"bench/internal/scratch",
