@@ -73,7 +73,8 @@ func (e *extent) add(b record.Batch, indexInterval int, now int64) {
 	if e.Size == 0 {
 		e.FirstTimestamp, e.FirstAppend = b.MaxTimestamp(), now
 	}
-	if b.MaxTimestamp() > e.MaxTimestamp {
+	// A header that compaction has emptied keeps a timestamp that no record has.
+	if b.MaxTimestamp() > e.MaxTimestamp && b.Count() > 0 {
 		e.MaxTimestamp, e.MaxTimestampOffset = b.MaxTimestamp(), last
 	}
 	if e.UnindexedBytes > int64(max(indexInterval, 0)) {

@@ -2,10 +2,12 @@ package engine
 
 import (
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/highwater-log/highwater/engine/record"
+	"github.com/highwater-log/highwater/engine/vfs"
 )
 
 func TestRetentionDeletesWholeCommittedSegments(t *testing.T) {
@@ -111,6 +113,45 @@ func TestPassAbortsWhenTheLogChangesUnderIt(t *testing.T) {
 			wantEqual(t, "first dirty offset", r.FirstDirtyOffset(), test.dirty)
 		})
 	}
+}
+
+func TestFailedSwapNeverHidesRecordsFromAReader(t *testing.T) {
+	for failing := 0; ; failing++ {
+		r := newRig(t, smallConfig())
+		r.fill(0, 16)
+		p := r.beginPass()
+		changes := 0
+		r.mem.SetFault(func(op vfs.Op, _ string) error {
+			if op == vfs.OpRead || op == vfs.OpOpen {
+				return nil
+			}
+			if changes++; changes <= failing {
+				return nil
+			}
+			return syscall.EIO
+		})
+		err := compact(p, p.Segments[:2], even)
+		if err == nil {
+			return
+		}
+		wantError(t, err, ErrOffline)
+		wantSlice(t, "through open files", r.offsets()[:10], 0, 1, 2, 3, 4, 5, 6, 7, 8, 9)
+		r.closeUnused()
+		r.closeUnused()
+		_, err = r.Read(0, noLimit, 1000, true)
+		wantError(t, err, ErrOffline)
+		if recovered := len(r.on(r.mem.Kill()).offsets()); recovered != 16 && recovered != 11 {
+			t.Fatalf("failing change %d: recovered %d batches", failing, recovered)
+		}
+	}
+}
+
+func TestEmptiedBatchStaysOutOfTheTimeIndex(t *testing.T) {
+	r := newRig(t, smallConfig())
+	emptied := record.AppendEmpty(nil, stamped(plain(9), 1, 0))
+	check(t, r.AppendReplicated(slices.Concat(stamped(plain(5), 0, 0), emptied), 0))
+	r.restart()
+	wantSlice(t, "time index", r.file(0, timeIndexSuffix), 0, 0, 0, 0, 0, 0, 0, 5, 0, 0, 0, 0)
 }
 
 func TestQuietLogRollsForTheCleaner(t *testing.T) {

@@ -287,8 +287,9 @@ func (w *Rewrite) swap(first int) error {
 		l.folder.sync,
 		func() error { return l.folder.finishSwap(bases[0], bases[1:]) },
 		func() error { return l.folder.createIndexes(&w.extent) })
-
-	// Even after an error: the old segments' positions do not suit the new file.
+	if err != nil {
+		return err
+	}
 	cleaned := newSegment(w.extent)
 	cleaned.end = w.run[len(w.run)-1].End
 	l.viewMu.Lock()
@@ -297,7 +298,7 @@ func (w *Rewrite) swap(first int) error {
 	l.setSegments(slices.Concat(l.segments[:first], []*segment{cleaned}, l.segments[after:]))
 	l.viewMu.Unlock()
 	releaseAll(handles)
-	return err
+	return nil
 }
 
 // finishSwap carries out a decided swap, from any point at which it was interrupted.

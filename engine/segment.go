@@ -110,6 +110,9 @@ func (l *Log) load(s *segment) error {
 	if !needed {
 		return nil
 	}
+	if err := l.store.Err(); errors.Is(err, ErrOffline) {
+		return err // A change that failed halfway may have given the name to another file.
+	}
 	h, err := l.folder.openSegment(&e, vfs.ReadOnly, 0)
 	if err != nil {
 		return err
