@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/highwater-log/highwater/cleaner"
@@ -27,6 +28,7 @@ const (
 	// maxFollowerConnections is far more than one for each other broker.
 	maxFollowerConnections = 1024
 	handOverWait           = 30 * time.Second
+	parallelSyncs          = 16
 )
 
 // broker is the broker role of a node.
@@ -36,6 +38,7 @@ type broker struct {
 	store      *engine.Store
 	replicas   *replica.Manager
 	controller *controller.Client
+	groups     *coordinator
 	cleaner    *cleaner.Pool
 	timings    *timings // Nil unless metrics are served.
 
@@ -61,14 +64,14 @@ func startBroker(cfg config.Broker, store *engine.Store, peers *peer.Mux, log *s
 		cfg: cfg, log: log, store: store, fail: fail,
 		sessionSlots: semaphore.NewWeighted(int64(cfg.FetchSessionSlots)),
 		producerIDs:  make(chan idBlock, 1),
-		clients: netio.NewServer(netio.Options{
-			Limits:          netio.Limits{MaxFrameBytes: cfg.MaxRequestBytes, Idle: cfg.ConnectionMaxIdle, Stall: clientStall},
-			LargeFrameBytes: cfg.QueuedMaxRequestBytes, MaxConnections: cfg.MaxConnections, Sendfile: cfg.Sendfile, Log: log,
-		}),
 		followers: netio.NewServer(netio.Options{
-			Limits: replica.LinkLimits(cfg), MaxConnections: maxFollowerConnections, Sendfile: cfg.Sendfile, Log: log,
+			Limits: replica.LinkLimits(cfg), Admit: netio.AtMost(maxFollowerConnections), Sendfile: cfg.Sendfile, Log: log,
 		}),
 	}
+	b.clients = netio.NewServer(netio.Options{
+		Limits:          netio.Limits{MaxFrameBytes: cfg.MaxRequestBytes, Idle: cfg.ConnectionMaxIdle, Stall: clientStall},
+		LargeFrameBytes: cfg.QueuedMaxRequestBytes, Admit: b.admitClient, Sendfile: cfg.Sendfile, Log: log,
+	})
 	b.producerIDs <- idBlock{}
 	b.running, b.cancel = context.WithCancel(context.Background())
 	replicaOptions := replica.Options{
@@ -81,6 +84,7 @@ func startBroker(cfg config.Broker, store *engine.Store, peers *peer.Mux, log *s
 	}
 	b.replicas = replica.NewManager(replicaOptions)
 	b.cleaner = cleaner.Start(cleanerConfig(cfg.Cleaner), b.compactedLogs, log)
+	b.groups = newCoordinator(b)
 	replication := peers.Listener(peer.Replication)
 	b.controller = controller.StartClient(controller.ClientOptions{
 		Config: cfg, CleanEpoch: store.CleanEpoch(), ClusterID: store.ClusterID(), Log: log,
@@ -112,9 +116,11 @@ func (b *broker) apply(image *meta.Image, epoch int64) error {
 			return err
 		}
 	}
+	b.groups.resign(image)
 	if err := b.replicas.Apply(image, epoch); err != nil {
 		return err
 	}
+	b.groups.assume()
 	b.reconfigureCleaner()
 	return nil
 }
@@ -136,4 +142,15 @@ func (b *broker) stop() {
 	b.cancel()
 	b.cleaner.Close()
 	b.tasks.Wait()
+	b.closeLogs()
+}
+
+// closeLogs overlaps the syncs of many logs. The store reports any that failed.
+func (b *broker) closeLogs() {
+	var closing errgroup.Group
+	closing.SetLimit(parallelSyncs)
+	for _, p := range b.replicas.View().Hosted() {
+		closing.Go(p.Log().Close)
+	}
+	_ = closing.Wait()
 }
