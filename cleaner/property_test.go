@@ -49,7 +49,11 @@ func (m *model) produce() {
 				records[i] += fmt.Sprintf("=%d", len(m.history)+i)
 			}
 		}
-		m.Codec, m.Producer = codecs[m.rng.IntN(len(codecs))], nil
+		// Mostly uncompressed: the race detector empties pools, and a new encoder is slow.
+		m.Codec, m.Producer = record.None, nil
+		if m.rng.IntN(6) == 0 {
+			m.Codec = codecs[m.rng.IntN(len(codecs))]
+		}
 		if i := m.rng.IntN(2 * len(m.producers)); i < len(m.producers) {
 			m.Producer = &m.producers[i]
 		}
