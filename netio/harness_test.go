@@ -22,8 +22,8 @@ const patience = 30 * time.Second
 
 func testOptions() Options {
 	return Options{
-		Limits:         Limits{MaxFrameBytes: 16 << 20, Idle: time.Hour, Stall: time.Hour},
-		MaxConnections: 100, Sendfile: true, Log: slog.New(slog.DiscardHandler),
+		Limits: Limits{MaxFrameBytes: 16 << 20, Idle: time.Hour, Stall: time.Hour},
+		Admit:  AtMost(100), Sendfile: true, Log: slog.New(slog.DiscardHandler),
 	}
 }
 

@@ -90,7 +90,7 @@ func TestAnnouncingALargeFrameTakesNoMemoryFromOthers(t *testing.T) {
 
 func TestConnectionsPastTheLimitAreClosedAtOnce(t *testing.T) {
 	opts := testOptions()
-	opts.MaxConnections = 1
+	opts.Admit = AtMost(1)
 	server := serve(t, NewServer(opts), echo)
 	first := server.dial(t)
 	mustWrite(t, first, framed(nil))

@@ -3,6 +3,7 @@ package netio
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"net"
@@ -33,8 +34,9 @@ type Options struct {
 	// LargeFrameBytes is the memory that all frames above 4 MiB may hold
 	// together. It is raised to let one frame of the largest size through.
 	LargeFrameBytes int64
-	// MaxConnections is the number past which new ones are closed at once.
-	MaxConnections int
+	// Admit, given the number of open connections, says why a new one must be
+	// closed at once, if it must.
+	Admit func(open int) error
 	// Sendfile off, or a system other than Linux, selects the copying path.
 	Sendfile bool
 	Log      *slog.Logger
@@ -50,7 +52,7 @@ type Stats struct {
 type Server struct {
 	limits    Limits
 	budget    *semaphore.Weighted
-	maxConns  int64
+	admit     func(open int) error
 	sendfile  bool
 	copyBelow int
 	stats     Stats
@@ -66,7 +68,7 @@ func NewServer(opts Options) *Server {
 	return &Server{
 		limits:    opts.Limits,
 		budget:    semaphore.NewWeighted(max(opts.LargeFrameBytes, oneFrame)),
-		maxConns:  int64(opts.MaxConnections),
+		admit:     opts.Admit,
 		sendfile:  opts.Sendfile && canSendfile,
 		copyBelow: sendfileThreshold,
 		log:       opts.Log,
@@ -91,10 +93,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, open func(*Co
 		case err != nil:
 			s.warn("cannot accept a connection; if descriptors ran out, raise `ulimit -n`", listener.Addr(), err)
 			time.Sleep(acceptPause)
-		case s.stats.Connections.Load() >= s.maxConns:
-			s.warn("connection refused", conn.RemoteAddr(), errors.New("max.connections reached"))
-			_ = conn.Close()
-		default:
+		case s.admits(conn):
 			s.stats.Connections.Add(1)
 			conns.Go(func() {
 				defer s.stats.Connections.Add(-1)
@@ -103,6 +102,25 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, open func(*Co
 				}
 			})
 		}
+	}
+}
+
+func (s *Server) admits(conn net.Conn) bool {
+	err := s.admit(int(s.stats.Connections.Load()))
+	if err != nil {
+		s.warn("connection refused", conn.RemoteAddr(), err)
+		_ = conn.Close()
+	}
+	return err == nil
+}
+
+// AtMost admits so many connections.
+func AtMost(connections int) func(open int) error {
+	return func(open int) error {
+		if open >= connections {
+			return fmt.Errorf("the limit is %d connections", connections)
+		}
+		return nil
 	}
 }
 
