@@ -125,11 +125,14 @@ func (d *draft) longestLog(p *Partition) int32 {
 
 // extends reports whether e reaches further than other and cannot contradict it.
 func (e LogEnd) extends(other LogEnd) bool {
-	return e.EndOffset > other.EndOffset && (e.LastEpoch == other.LastEpoch || e.LastEpoch < 0 || other.LastEpoch < 0)
+	return e.EndOffset > other.EndOffset && (e.LastEpoch == other.LastEpoch || e.LastEpoch < 0 || other.EndOffset <= 0)
 }
 
-// supersedes reports whether e ends in a later epoch. That counts only among trusted replicas:
-// another's later epoch may be a dead end, written by a leader that committed nothing.
+// supersedes reports whether e ends in a later epoch, or beyond a log that retention has emptied.
+// That counts only among trusted replicas: another's tail may be a dead end, never committed.
 func (e LogEnd) supersedes(other LogEnd) bool {
-	return other.LastEpoch >= 0 && e.LastEpoch > other.LastEpoch
+	if other.LastEpoch < 0 {
+		return e.EndOffset > other.EndOffset
+	}
+	return e.LastEpoch > other.LastEpoch
 }
