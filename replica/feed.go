@@ -158,6 +158,15 @@ func (f *Feed) reconsider(out *Outbox) {
 			f.consider(c, view, out)
 		}
 	}
+	// A follower that is abandoned while it waits on an idle partition asks nothing more.
+	for _, p := range view.hosted {
+		if !slices.Contains(p.role.Load().Abandoned, f.follower) {
+			continue
+		}
+		if c := f.cursors[p.key]; c != nil && c.partition != nil {
+			f.consider(c, view, out)
+		}
+	}
 	out.wake(f)
 }
 

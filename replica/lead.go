@@ -17,8 +17,7 @@ func (p *Partition) accept(c *cursor, out *Outbox) bool {
 		return false
 	}
 	follower, empty := c.feed.follower, c.LastEpoch < 0
-	abandoned := p.leader.Abandoned(follower)
-	if c.judgement = judge(p.log, c.Position); abandoned && !empty {
+	if c.judgement = judge(p.log, c.Position); !empty && p.leader.MustStartOver(follower) {
 		c.judgement = Judgement{Verdict: StartOver}
 	}
 	if c.judgement.Verdict != Matches {
@@ -39,8 +38,7 @@ func (p *Partition) accept(c *cursor, out *Outbox) bool {
 	if p.leader.LowWatermark(p.log.StartOffset()) != lowWatermark {
 		p.notifyWatchers()
 	}
-	// An abandoned replica waits until tombstones are held for it again.
-	return !abandoned
+	return !p.leader.Abandoned(follower)
 }
 
 // judge compares a follower's position with the leader's log.

@@ -134,7 +134,7 @@ func (m *Manager) openMissing(v *View) error {
 			opening.Go(func() error {
 				log, err := m.opts.Store.Open(id, t.ID, logConfig(t.Settings, v.Config))
 				if err != nil {
-					return fmt.Errorf("open partition %s: %w", id, err)
+					return err
 				}
 				t.partitions[index] = &Partition{manager: m, id: id, key: Key{t.ID, id.Index}, log: log}
 				return nil

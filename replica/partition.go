@@ -121,14 +121,15 @@ func (p *Partition) assign(v *View, t *Topic, out *Outbox) {
 
 func assignment(v *View, t *Topic, r *role) isr.Assignment {
 	a := isr.Assignment{
-		PartitionEpoch: r.PartitionEpoch, ISR: r.ISR, Abandoned: r.Abandoned,
+		PartitionEpoch: r.PartitionEpoch, ISR: r.ISR, Abandoned: r.Abandoned, Rebuilding: r.Rebuilding,
 		// Elections rest on the controller's figure, so never go below it.
 		MinISR:      max(v.Image.MinISR(t.Topic), min(t.Settings.MinInsyncReplicas, len(r.Replicas))),
 		MaxLag:      v.Config.ReplicaLagTimeMax,
 		ActiveEpoch: v.activeEpoch,
 	}
 	if t.Settings.Compact {
-		a.MaxAbsence = v.Config.Cleaner.TombstoneHoldMax
+		// A shorter hold would abandon a replica between two of its fetches.
+		a.MaxAbsence = max(v.Config.Cleaner.TombstoneHoldMax, a.MaxLag, time.Millisecond)
 	}
 	return a
 }

@@ -109,9 +109,11 @@ func (l *Leader) wantsChange(now time.Time) bool {
 }
 
 // mayJoin asks for the epoch's start too, because a new leader's high watermark
-// can trail records that its predecessor committed.
+// can trail records that its predecessor committed. A rebuilt log must be
+// synced, or a power loss could take tombstones that no other replica still has.
 func (l *Leader) mayJoin(f *follower) bool {
-	return !f.inISR && f.eligible() && f.LogEnd >= max(l.highWatermark, l.epochStart)
+	copied := !f.rebuilding || f.SyncedEnd >= f.copyEnd
+	return !f.inISR && f.eligible() && copied && f.LogEnd >= max(l.highWatermark, l.epochStart)
 }
 
 func (l *Leader) mustLeave(f *follower, now time.Time) bool {

@@ -19,6 +19,8 @@ type Assignment struct {
 	ISR            []int32
 	// Abandoned replicas no longer hold tombstones back, and must start over.
 	Abandoned []int32
+	// Rebuilding replicas have started over since they were last in sync.
+	Rebuilding []int32
 	// MinISR is at most the number of replicas.
 	MinISR int
 	// MaxLag is how long a follower may trail before it leaves the ISR.
@@ -47,8 +49,12 @@ type follower struct {
 	id int32
 
 	// From the controller.
-	inISR, abandoned bool
-	activeEpoch      int64
+	inISR, abandoned, rebuilding bool
+	activeEpoch                  int64
+
+	// copyEnd is where the leader's log ended when the follower's was last seen
+	// empty, or Unknown. No replica has dropped a tombstone above it.
+	copyEnd int64
 
 	// joining is set from the proposal to admit the follower until its outcome
 	// is certain.
@@ -80,7 +86,7 @@ func NewLeader(self int32, replicas []int32, a Assignment, logEnd, highWatermark
 	for _, id := range replicas {
 		if id != self {
 			l.followers = append(l.followers, follower{
-				id: id, lastSeen: now, lastFetch: now, leaderEndAtLastFetch: logEnd,
+				id: id, lastSeen: now, lastFetch: now, leaderEndAtLastFetch: logEnd, copyEnd: Unknown,
 				Progress: Progress{BrokerEpoch: Unknown, LogEnd: Unknown},
 			})
 		}
@@ -106,6 +112,7 @@ func (l *Leader) Update(a Assignment, now time.Time) {
 			f.lastSeen = now
 		}
 		f.inISR, f.abandoned, f.activeEpoch = inISR, slices.Contains(a.Abandoned, f.id), a.ActiveEpoch(f.id)
+		f.rebuilding = a.MaxAbsence > 0 && slices.Contains(a.Rebuilding, f.id)
 	}
 }
 
@@ -134,6 +141,9 @@ func (l *Leader) Fetched(id int32, p Progress, now time.Time) bool {
 		f.lastCaughtUp = time.Time{} // What an earlier process held may be gone.
 	case p.LogEnd >= f.leaderEndAtLastFetch && f.lastFetch.After(f.lastCaughtUp):
 		f.lastCaughtUp = f.lastFetch
+	}
+	if p.Empty {
+		f.copyEnd = l.logEnd
 	}
 	f.Progress, f.silent = p, false
 	f.lastSeen, f.lastFetch, f.leaderEndAtLastFetch = now, now, l.logEnd
@@ -166,8 +176,15 @@ func (l *Leader) BelowMinISR() bool { return len(l.committed.ISR) < l.committed.
 // watermark reaches it, an earlier leader may have shown a higher one.
 func (l *Leader) EpochStart() int64 { return l.epochStart }
 
-// Abandoned reports whether the replica must empty its log, and wait.
+// Abandoned reports whether the replica must wait until tombstones are held for it again.
 func (l *Leader) Abandoned(id int32) bool { return slices.Contains(l.committed.Abandoned, id) }
+
+// MustStartOver reports whether the replica may hold a value whose tombstone this
+// leader has dropped. A compacted log must be copied from one leader alone.
+func (l *Leader) MustStartOver(id int32) bool {
+	f := l.follower(id)
+	return f != nil && (f.abandoned || f.rebuilding && f.copyEnd == Unknown && !f.joining)
+}
 
 // TombstoneFloor is the offset below which every replica holds the log durably,
 // given that the leader does so up to syncedEnd.

@@ -41,6 +41,7 @@ func (c Register) apply(d *draft) Result {
 		switch {
 		case c.ClusterID == "":
 			p.ELR, p.LastKnownELR = without(p.ELR, c.Broker), without(p.LastKnownELR, c.Broker)
+			p.Rebuilding = p.among(append(slices.Clip(p.Rebuilding), c.Broker))
 		case c.CleanEpoch != old.Epoch && slices.Contains(p.ELR, c.Broker):
 			p.ELR, p.LastKnownELR = without(p.ELR, c.Broker), append(slices.Clip(p.LastKnownELR), c.Broker)
 		}

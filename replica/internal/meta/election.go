@@ -39,7 +39,7 @@ func (p *Partition) setISR(isr []int32, minISR int) {
 		p.ELR = without(slices.Concat(p.ELR, p.ISR), isr...)
 		p.LastKnownELR = without(p.LastKnownELR, isr...)
 	}
-	p.ISR = isr
+	p.ISR, p.Rebuilding = isr, without(p.Rebuilding, isr...)
 }
 
 // elect gives p the safest leader there is, or none. With force, any active replica will do.

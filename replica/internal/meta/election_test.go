@@ -124,6 +124,8 @@ func TestWhenEveryEligibleReplicaCrashesTheLongestLogLeads(t *testing.T) {
 		"emptied by retention":                {[3]log{{4, 50}, {-1, 90}, {3, 10}}, 2},
 		"an outsider that extends the best":   {[3]log{{4, 50}, {4, 60}, {4, 70}}, 3},
 		"an outsider that may be a dead end":  {[3]log{{4, 50}, {4, 60}, {5, 70}}, 2},
+		"beyond one that retention emptied":   {[3]log{{-1, 50}, {4, 90}, {3, 10}}, 2},
+		"an outsider beyond an emptied log":   {[3]log{{4, 20}, {-1, 50}, {3, 90}}, 2},
 		"an outsider with the only data left": {[3]log{{-1, 0}, {-1, 0}, {3, 10}}, 3},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -206,6 +208,10 @@ func TestADelayedExpansionCannotAdmitAWipedReplica(t *testing.T) {
 	c.do(c.proposal(1))
 	delayed := c.proposal(1, 2)
 	c.restart(2, wiped)
+	c.refused(delayed, kerr.InvalidUpdateVersion) // It is rebuilding now.
+
+	delayed = c.proposal(1, 2)
+	c.restart(2, wiped)
 	c.refused(delayed, kerr.IneligibleReplica)
 }
 
@@ -222,6 +228,25 @@ func TestAnAbandonedReplicaIsNeitherInSyncNorEligible(t *testing.T) {
 	if p := c.partition(); p.Leader != 2 || !slices.Equal(p.Abandoned, []int32{3}) {
 		t.Errorf("%+v", p)
 	}
+}
+
+func TestAWipedOrAbandonedReplicaIsRebuildingUntilItIsInSync(t *testing.T) {
+	c := newPartition(t, 1)
+	expect := func(want ...int32) {
+		t.Helper()
+		if got := c.partition().Rebuilding; !slices.Equal(got, want) {
+			t.Fatalf("rebuilding %v, want %v", got, want)
+		}
+	}
+	abandon := c.proposal(1)
+	abandon.Changes[0].Abandoned = []int32{3}
+	c.do(abandon)
+	c.restart(2, wiped)
+	expect(2, 3)
+	c.do(c.proposal(1, 2))
+	expect(3)
+	c.do(c.proposal(1, 2, 3))
+	expect()
 }
 
 func TestThePreferredLeaderReturnsOnceInSync(t *testing.T) {

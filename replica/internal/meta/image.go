@@ -88,6 +88,9 @@ type Partition struct {
 	// Abandoned were absent for so long that tombstones are no longer held for them. They must
 	// empty their logs before they fetch again.
 	Abandoned []int32 `json:",omitempty"`
+	// Rebuilding lost their disks or were abandoned, and have not been in the ISR since. Other
+	// replicas may have dropped tombstones that these lack.
+	Rebuilding []int32 `json:",omitempty"`
 
 	Leader         int32
 	LeaderEpoch    int32 // rises whenever Leader changes
@@ -102,7 +105,8 @@ type Partition struct {
 func (p *Partition) equal(q *Partition) bool {
 	return p.Leader == q.Leader && p.PartitionEpoch == q.PartitionEpoch &&
 		slices.Equal(p.ISR, q.ISR) && slices.Equal(p.ELR, q.ELR) &&
-		slices.Equal(p.LastKnownELR, q.LastKnownELR) && slices.Equal(p.LogEnds, q.LogEnds)
+		slices.Equal(p.LastKnownELR, q.LastKnownELR) && slices.Equal(p.LogEnds, q.LogEnds) &&
+		slices.Equal(p.Rebuilding, q.Rebuilding)
 }
 
 // PartitionRef names a partition.
