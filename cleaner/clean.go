@@ -91,7 +91,10 @@ func (p *pass) run(plan plan) error {
 	p.report.From, p.report.To, p.report.Partial = s.from, s.to, s.to < end
 	p.report.Keys, p.report.MapBytes = s.latest.keys, s.latest.bytes()
 
-	p.judge = newJudge(s, p.options.Now.UnixMilli(), p.candidate.Policy.DeleteRetention.Milliseconds(), p.candidate.TombstoneFloor)
+	// A dirty tombstone can carry another replica's horizon while older values are
+	// still here, and a reader who has just seen one must find the tombstone too.
+	floor := min(p.candidate.TombstoneFloor, s.from)
+	p.judge = newJudge(s, p.options.Now.UnixMilli(), p.candidate.Policy.DeleteRetention.Milliseconds(), floor)
 	covered := slices.DeleteFunc(slices.Clone(plan.segments), func(segment engine.Segment) bool { return segment.Base >= s.to })
 	if err := p.rewriteAll(covered); err != nil {
 		return err
