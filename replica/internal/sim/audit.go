@@ -27,6 +27,9 @@ func (p *process) auditCommitted(r *replica.Partition) {
 // may have taken any but the last of each key, and that one too if it is a
 // tombstone and no value of the key is left.
 func (p *process) audit(r *replica.Partition, records []stored, owes func(offset int64, e entry) bool) {
+	if p.unreadable {
+		return
+	}
 	epoch, _ := r.Leadership()
 	entries := p.ledgerOf(r).eraOf(epoch).entries
 	var superseded [distinctKeys]bool

@@ -37,6 +37,8 @@ type cluster struct {
 	started       int // Processes so far.
 	// stormy is set while load and faults are made up at random.
 	stormy bool
+	// reckless storms destroy more data than the settings promise to survive.
+	reckless bool
 	// supervised nodes are restarted when they exit.
 	supervised bool
 }
@@ -51,7 +53,7 @@ func (c *cluster) boot(s settings) {
 	c.tracef("settings %+v", s)
 	c.controller = startController(c)
 	for id := range int32(s.brokers) {
-		n := &node{cluster: c, id: id + 1, disk: vfs.NewMem(), cleaningPeriod: oneOf(c.random, 200*ms, 500*ms, 3*time.Second)}
+		n := &node{cluster: c, id: id + 1, disk: vfs.NewMem()}
 		c.nodes = append(c.nodes, n)
 		n.start()
 	}

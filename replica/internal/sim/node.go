@@ -17,8 +17,6 @@ type node struct {
 	disk    *vfs.Mem
 	process *process // Nil while the broker is down.
 
-	// cleaningPeriod differs among nodes, so that their logs are compacted unevenly.
-	cleaningPeriod time.Duration
 	// trap, if not nil, springs after trapIn more changes to the disk.
 	trap   func() error
 	trapIn int
@@ -33,6 +31,8 @@ type process struct {
 	diallers []*dialler
 	accepted []*connection
 	watches  []watch // By partition.
+	// unreadable is set once a failed disk has refused a read. It may do that, but not lie.
+	unreadable bool
 
 	// A process that dies within a file operation runs on until its event ends,
 	// on a disk that is no longer the node's, and nobody hears it.

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"bytes"
+	"errors"
 	"math"
 
 	"github.com/highwater-log/highwater/engine"
@@ -103,6 +104,10 @@ func (p *process) readLog(log *engine.Log) []stored {
 func (p *process) readAll(offset int64, read func(offset int64) (engine.Span, error)) (records []stored) {
 	for {
 		span, err := read(offset)
+		if errors.Is(err, engine.ErrOffline) {
+			p.unreadable = true
+			return records
+		}
 		p.mustRead(offset, err)
 		if span.Len() == 0 {
 			return records

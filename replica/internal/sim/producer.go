@@ -156,6 +156,7 @@ type attempt struct {
 	number int
 	broker *process
 	epoch  int32 // The broker's leader epoch when it took the batch.
+	oldest bool  // By then, every earlier batch had been acknowledged.
 }
 
 func (p *producer) request(batches []*batch) {
@@ -184,6 +185,7 @@ func (p *process) produce(attempts []*attempt) {
 			a.Answer(-1, kerr.NotLeaderForPartition)
 			continue
 		}
+		a.oldest = a.busy() && a.pending[0] == a.batch
 		var leading bool
 		if a.epoch, leading = r.Leadership(); leading {
 			p.ledgerOf(r).noteAttempt(a.batch, a.epoch)
@@ -209,9 +211,8 @@ func (a *attempt) Answer(offset int64, err error) replica.Flusher {
 	} else if offset != -1 {
 		a.failf("a refusal (%v) carries offset %d", err, offset)
 	}
-	oldest := a.busy() && a.pending[0] == a.batch
 	a.post(a.broker.id, clientEnd, func() {
-		if oldest && errors.Is(err, engine.ErrOutOfOrderSequence) && a.current() {
+		if a.oldest && errors.Is(err, engine.ErrOutOfOrderSequence) && a.current() {
 			a.startAfresh(a.batch)
 		}
 		a.end(offset, err)

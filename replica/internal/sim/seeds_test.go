@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -26,6 +27,7 @@ type failure struct {
 
 // runSeeds uses every core. It returns the failures in order of their seeds.
 func runSeeds(first, count uint64, maxFailures int) (total Summary, failed []failure) {
+	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // A run's heap is tiny and short-lived.
 	var taken atomic.Uint64
 	var mu sync.Mutex
 	var workers sync.WaitGroup

@@ -30,6 +30,8 @@ type settings struct {
 	retentionAge   time.Duration
 	compact        bool
 	tombstoneHold  time.Duration
+	// cleaningPeriods differ by broker, so that logs are compacted unevenly.
+	cleaningPeriods map[int32]time.Duration
 
 	fetchBytes        int
 	fenceOnDisconnect bool
@@ -52,7 +54,10 @@ func randomSettings(r random) settings {
 	s.brokers = max(s.replicas, oneOf(r, 2, 3))
 	s.minISR = min(s.replicas, oneOf(r, 1, 2, 2, 2, 3))
 	if s.compact = r.chance(0.35); s.compact {
-		s.segmentBytes = oneOf(r, 400, 700)
+		s.segmentBytes, s.cleaningPeriods = oneOf(r, 400, 700), map[int32]time.Duration{}
+		for id := range int32(s.brokers) {
+			s.cleaningPeriods[id+1] = oneOf(r, 200*ms, 500*ms, 10*time.Second)
+		}
 	}
 	if r.chance(0.25) {
 		s.retentionBytes, s.retentionAge = oneOf(r, 0, 800, 2000), oneOf(r, 500*ms, 2*time.Second)

@@ -13,12 +13,16 @@ type fault func(*node) (undo func())
 
 var faults = []fault{
 	lasting((*node).kill),
-	lasting((*node).losePower),
-	lasting((*node).wipe),
+	lasting((*node).cutPower),
+	lasting(func(n *node) {
+		if n.expendable() {
+			n.wipe()
+		}
+	}),
 	lasting((*node).blackout),
 	lasting((*node).deleteRecords),
 	lasting(func(n *node) { n.setTrap(func() error { n.kill(); return nil }) }),
-	lasting(func(n *node) { n.setTrap(func() error { n.losePower(); return nil }) }),
+	lasting(func(n *node) { n.setTrap(func() error { n.cutPower(); return nil }) }),
 	lasting(func(n *node) { n.setTrap(func() error { return syscall.EIO }) }),
 	lasting(func(n *node) { n.controller.restorePreferredLeaders() }),
 	onProcess(func(p *process) func() { p.run(p.halt); return nil }),
@@ -54,7 +58,7 @@ func onProcess(strike func(*process) (undo func())) fault {
 // startStorm draws on only some kinds of fault, so that over many seeds each
 // few get the chance to meet often.
 func (c *cluster) startStorm() {
-	c.stormy, c.supervised = true, true
+	c.stormy, c.supervised, c.reckless = true, true, c.chance(0.3)
 	mix := make([]fault, 2+c.IntN(8))
 	for i := range mix {
 		mix[i] = oneOf(c.random, faults...)
@@ -95,9 +99,24 @@ func (n *node) setTrap(spring func() error) {
 	n.trap, n.trapIn = spring, 1+n.IntN(30)
 }
 
+// expendable keeps most storms just within the promise, where every loss is a bug.
+func (n *node) expendable() bool {
+	return n.reckless || !slices.ContainsFunc(n.ledgers, func(l *ledger) bool {
+		return !slices.Contains(l.damaged, n.id) && len(l.damaged)+1 >= n.settings.minISR
+	})
+}
+
+func (n *node) cutPower() {
+	if n.settings.flushMessages == 1 || n.expendable() {
+		n.losePower()
+	} else {
+		n.kill()
+	}
+}
+
 func (n *node) blackout() {
 	for _, each := range n.nodes {
-		each.losePower()
+		each.cutPower()
 	}
 }
 

@@ -21,7 +21,9 @@ func (p *process) startUpkeep() {
 	}
 	if p.settings.compact {
 		p.every(250*ms, p.manager.SyncCompacted)
-		p.every(p.cleaningPeriod, p.cleanAll)
+	}
+	if period, ok := p.settings.cleaningPeriods[p.id]; ok {
+		p.every(period, p.cleanAll)
 	}
 }
 
@@ -46,17 +48,20 @@ func (p *process) applyRetention() error {
 
 func (p *process) cleanAll() error {
 	for _, r := range p.manager.View().Hosted() {
-		if err := p.clean(r); err != nil && !errors.Is(err, engine.ErrAborted) {
+		if err := p.clean(r, p.randomPass()); err != nil && !errors.Is(err, engine.ErrAborted) {
 			return err
 		}
 	}
 	return nil
 }
 
-// clean makes one pass. The rest of the world may move on at each of its reads
-// and writes.
-func (p *process) clean(r *replica.Partition) error {
-	options := cleaner.Options{Now: p.now(), Map: cleaner.MapConfig{Bytes: 1 << 10, EntryBytes: cleaner.WideEntry, LoadFactor: 0.9}}
+func (c *cluster) plainPass() cleaner.Options {
+	return cleaner.Options{Now: c.now(), Map: cleaner.MapConfig{Bytes: 1 << 10, EntryBytes: cleaner.WideEntry, LoadFactor: 0.9}}
+}
+
+// randomPass may fill its map, or let the world move on at each read and write.
+func (p *process) randomPass() cleaner.Options {
+	options := p.plainPass()
 	if p.stormy && p.chance(0.2) {
 		options.Map.Bytes = 4 * cleaner.WideEntry
 	}
@@ -68,6 +73,10 @@ func (p *process) clean(r *replica.Partition) error {
 			return nil
 		}
 	}
+	return options
+}
+
+func (p *process) clean(r *replica.Partition, options cleaner.Options) error {
 	candidate := cleaner.Candidate{Log: r.Log(), Policy: cleaner.Policy{DeleteRetention: deleteRetention}, TombstoneFloor: r.TombstoneFloor()}
 	report, err := cleaner.Clean(candidate, options)
 	if report.RecordsRemoved > 0 && !p.dead {
