@@ -23,14 +23,14 @@ const (
 // admin creates and deletes a run's topics on one cluster.
 type admin struct{ client *kadm.Client }
 
-func newAdmin(bootstrap []string) (*admin, error) {
-	client, err := kadm.NewOptClient(
+func newAdmin(bootstrap []string, security []kgo.Opt) (*admin, error) {
+	client, err := kadm.NewOptClient(append([]kgo.Opt{
 		kgo.SeedBrokers(bootstrap...),
 		kgo.ClientID("highwater-harness"),
-		kgo.MetadataMinAge(10*time.Millisecond), // Answers are cached for this long.
+		kgo.MetadataMinAge(10 * time.Millisecond), // Answers are cached for this long.
 		kgo.RetryTimeout(connectTimeout),
 		kgo.RequestRetries(4),
-	)
+	}, security...)...)
 	if err != nil {
 		return nil, err
 	}

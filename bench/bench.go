@@ -4,16 +4,19 @@ package bench
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/highwater-log/highwater/bench/internal/scratch"
+	"github.com/highwater-log/highwater/bench/internal/security"
 	"github.com/highwater-log/highwater/bench/internal/suite"
 	"github.com/highwater-log/highwater/bench/report"
 	"github.com/highwater-log/highwater/bench/result"
@@ -30,6 +33,9 @@ type Options struct {
 	Out    string // the run's folder; by default a new one under runs/
 	Data   string // where brokers keep their logs; by default a temporary folder on a disk
 	Binary string // the highwater program that runs the brokers; by default this one
+
+	ClientConfig string // a properties file with the TLS and SASL settings for running clusters
+	Profile      bool   // take CPU profiles, in an extra trial of each configuration
 }
 
 // InputError is a mistake in what was asked for. Nothing has been measured.
@@ -40,29 +46,63 @@ func (e InputError) Unwrap() error { return e.Err }
 
 // Experiment is a plan that has been checked and can be run.
 type Experiment struct {
-	options Options
-	plan    *suite.Plan
+	options  Options
+	plan     *suite.Plan
+	security security.Client
+
+	original *result.Run // the run that this one repeats, if any
+	resumed  string      // its folder, if this one goes on in it
 }
 
 // Prepare checks the options and plans the trials. It starts and writes nothing.
 func Prepare(o Options) (*Experiment, error) {
 	plan, err := newPlan(o)
-	if err == nil && o.Out != "" {
+	if err != nil {
+		return nil, InputError{err}
+	}
+	return newExperiment(o, plan)
+}
+
+func newExperiment(o Options, plan *suite.Plan) (_ *Experiment, err error) {
+	e := &Experiment{options: o, plan: plan}
+	if err := e.checkOptions(); err != nil {
+		return nil, InputError{err}
+	}
+	if o.Binary == "" {
+		if e.options.Binary, err = os.Executable(); err != nil {
+			return nil, err
+		}
+	}
+	return e, nil
+}
+
+func (e *Experiment) checkOptions() (err error) {
+	o := e.options
+	if o.Out != "" {
 		err = result.CheckVacant(o.Out)
 	}
 	if err == nil && o.Data != "" {
 		_, err = scratch.Inspect(o.Data)
 	}
-	if err != nil {
-		return nil, InputError{err}
+	switch {
+	case err != nil:
+	case !scratch.CanEvict && e.uses(func(c suite.Config) bool { return c.PageCache == suite.Evicted }):
+		err = errors.New("page.cache=evicted needs Linux")
+	case o.ClientConfig == "":
+	case !e.uses(func(c suite.Config) bool { return c.Target.IsRunning() }):
+		err = errors.New("--client-config is for a running cluster, and no target is a host:port")
+	default:
+		e.security, err = security.Read(o.ClientConfig)
 	}
-	if o.Binary == "" {
-		if o.Binary, err = os.Executable(); err != nil {
-			return nil, err
-		}
-	}
-	return &Experiment{o, plan}, nil
+	return err
 }
+
+func (e *Experiment) uses(feature func(suite.Config) bool) bool {
+	return slices.ContainsFunc(e.plan.Configs, feature)
+}
+
+// Warnings returns what was given and has no effect.
+func (e *Experiment) Warnings() []string { return e.security.Warnings }
 
 func newPlan(o Options) (*suite.Plan, error) {
 	flags, err := suite.ParseFlags(o.Set, o.Sweep)
@@ -82,53 +122,29 @@ func newPlan(o Options) (*suite.Plan, error) {
 func (e *Experiment) Describe(w io.Writer) error {
 	m := e.plan.Manifest()
 	text := report.Plan(&m) + "\n" + e.size() + "\n"
-	if e.plan.Disk() > 0 {
-		volume, err := e.volume()
-		if err == nil {
-			err = e.checkDisk(volume)
-		}
-		if err != nil {
-			text += "It cannot run here: " + err.Error() + "\n"
-		}
+	if _, err := e.findRoom(context.Background()); err != nil && e.plan.Disk() > 0 {
+		text += "It cannot run here: " + err.Error() + "\n"
 	}
 	_, err := io.WriteString(w, text)
 	return err
 }
 
 func (e *Experiment) size() string {
-	clusters := map[string]bool{}
-	for _, c := range e.plan.Configs {
-		clusters[c.Cluster()] = true
-	}
 	disk := "no disk here"
 	if bytes := e.plan.Disk(); bytes > 0 {
 		disk = "up to " + humanize.Bytes(bytes) + " of disk"
 	}
 	return fmt.Sprintf("%s of %s on %s: about %v, and %s.",
 		english.Plural(len(e.plan.Order), "trial", ""), english.Plural(len(e.plan.Configs), "configuration", ""),
-		english.Plural(len(clusters), "cluster", ""), max(e.plan.Time().Round(time.Second), time.Second), disk)
+		english.Plural(len(e.plan.Clusters()), "cluster", ""), max(e.time().Round(time.Second), time.Second), disk)
 }
 
-// volume chooses where the run keeps what it does not leave behind.
-func (e *Experiment) volume() (scratch.Volume, error) {
-	switch {
-	case e.options.Data != "":
-		return scratch.Inspect(e.options.Data)
-	case e.plan.Disk() == 0:
-		return scratch.Inspect(scratch.Defaults()[0])
-	}
-	for _, dir := range scratch.Defaults() {
-		if v, err := scratch.Inspect(dir); err == nil && !v.InMemory() {
-			return v, nil
+func (e *Experiment) time() time.Duration {
+	total := e.plan.Preparation() + e.plan.Time()
+	for i := range e.plan.Configs {
+		if e.options.Profile {
+			total += e.plan.Configs[i].Time()
 		}
 	}
-	return scratch.Volume{}, errors.New("no temporary folder is on a disk, and logs in memory would flatter the brokers; name a folder with --data")
-}
-
-func (e *Experiment) checkDisk(v scratch.Volume) error {
-	if e.plan.Disk() <= v.Free {
-		return nil
-	}
-	return fmt.Errorf("the run needs up to %s of free disk, and %s has %s; lower max.bytes, rate, duration or backlog, or name another folder with --data",
-		humanize.Bytes(e.plan.Disk()), v.Dir, humanize.Bytes(v.Free))
+	return total
 }

@@ -16,7 +16,11 @@ import (
 // observation is all that was seen of one trial.
 type observation struct {
 	load.Measurement
-	brokerCPU *time.Duration // within the window; nil if the target does not tell
+	brokerCPU    *time.Duration // within the window; nil if the target does not tell
+	idleCPU      *time.Duration // likewise, of the run's other clusters
+	brokerMemory *uint64        // at the window's end
+	cores        int
+	flatOut      bool
 }
 
 // figures is a trial's row. What does not exist is left out, never written as 0.
@@ -48,6 +52,12 @@ func (o *observation) figures(spec load.Spec) figures {
 		if o.brokerCPU != nil {
 			f[result.BrokerCPUPerGB] = o.brokerCPU.Seconds() / gigabytes
 		}
+	}
+	if o.brokerMemory != nil {
+		f[result.BrokerMemory] = float64(*o.brokerMemory) / 1e6
+	}
+	if o.idleCPU != nil {
+		f[result.IdleCPU] = o.idleCPU.Seconds() / o.Window.Seconds()
 	}
 	f.addLatency(o.Ack, result.AckP50, result.AckP99, result.AckP999, result.AckMax, result.AckSamples)
 	f.addLatency(o.EndToEnd, result.EndToEndP50, result.EndToEndP99, result.EndToEndP999, result.EndToEndMax, result.EndToEndSamples)
@@ -98,12 +108,27 @@ func (f figures) addMilliseconds(metric result.Metric, d *time.Duration) {
 	}
 }
 
+// share is a processor time as a part of what the machine had within the window.
+func (o *observation) share(cpu *time.Duration) float64 {
+	if cpu == nil || o.Window <= 0 {
+		return 0
+	}
+	return cpu.Seconds() / o.Window.Seconds() / float64(o.cores)
+}
+
+// crowdsBrokers reports whether the machine was full and the generator took
+// over a third of the work: with its processors the brokers would have had half as much again.
+func (o *observation) crowdsBrokers() bool {
+	generator, brokers := o.share(&o.GeneratorCPU), o.share(o.brokerCPU)
+	return o.brokerCPU != nil && generator+brokers > 0.75 && generator > brokers/2
+}
+
 func (o *observation) marks() []result.Mark {
 	var marks []result.Mark
 	if o.Saturated {
 		marks = append(marks, result.Saturated)
 	}
-	if o.GeneratorBound {
+	if o.GeneratorBound || o.flatOut && o.crowdsBrokers() {
 		marks = append(marks, result.GeneratorBound)
 	}
 	return marks
@@ -128,6 +153,9 @@ func (o *observation) detail() result.Detail {
 // note is why the trial is invalid, or else what a reader should know about it.
 func (o *observation) note() string {
 	notes := o.Warnings
+	if idle := o.share(o.idleCPU); idle > 0.1 {
+		notes = append(slices.Clip(notes), fmt.Sprintf("the run's idle clusters took %.0f%% of the processors", 100*idle))
+	}
 	if o.Invalid != "" {
 		notes = []string{o.Invalid}
 	}

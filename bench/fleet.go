@@ -2,12 +2,16 @@ package bench
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/highwater-log/highwater/bench/internal/suite"
 )
@@ -23,6 +27,11 @@ type site struct {
 	target
 	*admin
 	identity string
+	config   *suite.Config // the one that it was opened for
+	security []kgo.Opt
+
+	isWarm    bool
+	isStirred bool // it has had a trial, and nobody has waited for it to calm down
 }
 
 // fleet keeps clusters between trials, so that configurations can be interleaved cheaply.
@@ -30,7 +39,13 @@ type fleet struct {
 	binary      string
 	dir         string
 	topicPrefix string
-	sites       []*site // the least recently used first
+	kafkaHome   string
+	security    []kgo.Opt // for running clusters
+	metrics     bool      // whether new nodes serve profiles
+
+	sites    []*site                            // the least recently used first
+	trials   int                                // how many have had topics
+	defaults map[suite.Target]map[string]string // of topic settings, as read back
 }
 
 // site returns the cluster for a configuration, starting or reaching it if need be.
@@ -42,7 +57,9 @@ func (f *fleet) site(ctx context.Context, c *suite.Config) (*site, error) {
 		return s, nil
 	}
 	if len(f.sites) == maxSites {
-		if err := f.release(f.sites[0]); err != nil {
+		// A Kafka goes last, since its successor would need a warm-up.
+		i := slices.IndexFunc(f.sites, func(s *site) bool { return s.config.Target != suite.Kafka })
+		if err := f.release(f.sites[max(i, 0)]); err != nil {
 			return nil, err
 		}
 	}
@@ -55,28 +72,52 @@ func (f *fleet) site(ctx context.Context, c *suite.Config) (*site, error) {
 }
 
 func (f *fleet) open(ctx context.Context, c *suite.Config) (_ *site, err error) {
-	s := &site{identity: c.Cluster(), target: runningTarget{string(c.Target), f.topicPrefix}}
-	if !c.Target.IsRunning() {
-		if s.target, err = startTarget(ctx, c, f.binary, f.dir); err != nil {
-			return nil, err
-		}
+	s := &site{identity: c.Cluster(), config: c}
+	if c.Target.IsRunning() {
+		s.target, s.security = runningTarget{string(c.Target), f.topicPrefix}, f.security
+	} else if s.target, err = f.startTarget(ctx, c); err != nil {
+		return nil, err
 	}
-	if s.admin, err = newAdmin(s.bootstrap()); err != nil {
+	if s.admin, err = newAdmin(s.bootstrap(), s.security); err != nil {
 		return nil, err
 	}
 	if c.Target.IsRunning() {
 		if _, err := s.countBrokers(ctx); err != nil {
 			s.close()
-			return nil, fmt.Errorf("no cluster answers in Kafka's protocol at %s: %w", c.Target, err)
+			return nil, explainUnreachable(c.Target, err)
 		}
 	}
 	return s, nil
 }
 
-// check asks each running cluster whether it can host its configurations, since only it knows.
+func explainUnreachable(t suite.Target, err error) error {
+	switch {
+	case errors.Is(err, kerr.SaslAuthenticationFailed) || errors.Is(err, kerr.UnsupportedSaslMechanism):
+		return fmt.Errorf("%s refuses the credentials in --client-config: %w", t, err)
+	case errors.As(err, new(*tls.CertificateVerificationError)) || errors.As(err, new(x509.UnknownAuthorityError)):
+		return fmt.Errorf("the certificate of %s does not pass the checks in --client-config: %w", t, err)
+	case errors.Is(err, io.EOF):
+		return fmt.Errorf("%s closed the connection; if it wants TLS or SASL, check --client-config: %w", t, err)
+	}
+	return fmt.Errorf("no cluster answers in Kafka's protocol at %s: %w", t, err)
+}
+
+// serveMetrics replaces highwater's clusters with ones that serve profiles.
+// Those also time each request's stages, which a trial that counts must not pay for.
+func (f *fleet) serveMetrics() (err error) {
+	f.metrics = true
+	for _, s := range slices.Clone(f.sites) {
+		if s.config.Target == suite.Highwater {
+			err = errors.Join(err, f.release(s))
+		}
+	}
+	return err
+}
+
+// check asks each cluster other than highwater's whether it can host its configurations, since only it knows.
 func (f *fleet) check(ctx context.Context, configs []suite.Config) error {
 	for _, c := range configs {
-		if !c.Target.IsRunning() {
+		if c.Target == suite.Highwater {
 			continue
 		}
 		s, err := f.site(ctx, &c)

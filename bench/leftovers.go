@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/highwater-log/highwater/bench/internal/scratch"
 	"github.com/highwater-log/highwater/bench/internal/suite"
 )
@@ -56,12 +58,12 @@ func readClaim(dir string) (c claim) {
 
 // removeLeftovers removes what killed runs left in dirs. Of running clusters it
 // contacts only those that the user has named again.
-func removeLeftovers(ctx context.Context, dirs []string, named []suite.Target, log io.Writer) {
+func removeLeftovers(ctx context.Context, dirs []string, named []suite.Target, security []kgo.Opt, log io.Writer) {
 	for _, dir := range dirs {
 		for _, folder := range scratch.Abandoned(dir) {
 			stale := readClaim(folder.Path)
 			for _, target := range stale.Targets {
-				if !slices.Contains(named, target) || deleteStaleTopics(ctx, target, stale.TopicPrefix) != nil {
+				if !slices.Contains(named, target) || deleteStaleTopics(ctx, target, security, stale.TopicPrefix) != nil {
 					fmt.Fprintf(log, "warning: a killed run may have left topics named %s* on %s\n", stale.TopicPrefix, target)
 				}
 			}
@@ -74,10 +76,10 @@ func removeLeftovers(ctx context.Context, dirs []string, named []suite.Target, l
 	}
 }
 
-func deleteStaleTopics(ctx context.Context, target suite.Target, prefix string) error {
+func deleteStaleTopics(ctx context.Context, target suite.Target, security []kgo.Opt, prefix string) error {
 	ctx, cancel := context.WithTimeout(ctx, releaseTimeout)
 	defer cancel()
-	a, err := newAdmin([]string{string(target)})
+	a, err := newAdmin([]string{string(target)}, security)
 	if err != nil {
 		return err
 	}

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/highwater-log/highwater/bench/internal/progress"
 	"github.com/highwater-log/highwater/bench/internal/scratch"
+	"github.com/highwater-log/highwater/bench/internal/suite"
 	"github.com/highwater-log/highwater/bench/report"
 	"github.com/highwater-log/highwater/bench/result"
 )
@@ -30,44 +30,65 @@ type Outcome struct {
 // those that finished, even beside an error; invalid trials are not an error.
 func (e *Experiment) Run(ctx context.Context, log io.Writer) (_ *Outcome, err error) {
 	claim := newClaim(e.plan.Configs)
-	removeLeftovers(ctx, append(scratch.Defaults(), e.options.Data), claim.Targets, log)
-	volume, err := e.volume()
+	removeLeftovers(ctx, append(scratch.Defaults(), e.options.Data), claim.Targets, e.security.Options, log)
+	room, err := e.findRoom(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := e.checkDisk(volume); err != nil {
-		return nil, err
-	}
-	folder, err := scratch.New(volume.Dir)
+	folder, err := scratch.New(room.volume.Dir)
 	if err != nil {
 		return nil, err
 	}
-	clusters := &fleet{binary: e.options.Binary, dir: folder.Path, topicPrefix: claim.TopicPrefix}
-	defer func() { err = errors.Join(err, clusters.releaseAll(), folder.Remove()) }()
-
-	fmt.Fprintln(log, e.size())
-	if e.plan.Disk() > 0 {
-		fmt.Fprintf(log, "Logs are kept in %s (%s) while the run lasts.\n", folder.Path, volume.FileSystem)
+	r := &runner{Experiment: e, log: log, clusters: &fleet{
+		binary: e.options.Binary, kafkaHome: room.kafka.Home, security: e.security.Options,
+		dir: folder.Path, topicPrefix: claim.TopicPrefix, defaults: map[suite.Target]map[string]string{},
+	}}
+	defer func() { err = errors.Join(err, r.clusters.releaseAll(), folder.Remove()) }()
+	if r.manifest, err = e.newManifest(room); err != nil {
+		return nil, err
 	}
-	for _, remote := range e.plan.Remotes() {
-		fmt.Fprintf(log, "The result names no host: it calls %s %s.\n", remote, e.plan.Alias(remote))
-	}
+	r.announce(room.volume)
+	differences := e.compareWithOriginal(&r.manifest, log)
 	// What is likeliest to fail goes before the run's folder, so that it leaves no empty result.
-	if err := clusters.check(ctx, e.plan.Configs); err != nil {
-		return nil, orInterrupted(ctx, err)
-	}
-	if _, err := clusters.site(ctx, e.plan.Config(e.plan.Order[0])); err != nil {
+	if err := r.checkClusters(ctx); err != nil {
 		return nil, orInterrupted(ctx, err)
 	}
 	if err := claim.write(folder.Path); err != nil {
 		return nil, err
 	}
-	r, err := e.begin(volume, clusters)
-	if err != nil {
+	if err := r.openFolder(differences); err != nil {
 		return nil, err
 	}
-	err = orInterrupted(ctx, r.runTrials(ctx, log))
-	return r.finish(err)
+	if err = r.runTrials(ctx); err == nil && e.options.Profile {
+		err = r.runProfiles(ctx)
+	}
+	return r.finish(orInterrupted(ctx, err))
+}
+
+// newManifest describes the plan as it will run here and now.
+func (e *Experiment) newManifest(room room) (m result.Manifest, err error) {
+	m = e.plan.Manifest()
+	if e.original != nil {
+		m.Command = e.original.Command // It may name a built-in suite, where the plan spells it out.
+	}
+	m.Started, m.Machine = time.Now().UTC().Truncate(time.Second), describeMachine()
+	m.Security, m.Profiled = e.security.Summary, e.options.Profile
+	for _, flag := range []struct {
+		applies bool
+		text    string
+	}{{m.Security != "", " --client-config client.properties"}, {m.Profiled, " --profile"}} {
+		if flag.applies && !strings.Contains(m.Command, flag.text) {
+			m.Command += flag.text
+		}
+	}
+	if e.plan.Disk() > 0 {
+		m.Machine.FileSystem, m.Machine.LogsInMemory = room.volume.FileSystem, room.volume.InMemory()
+	}
+	if k := room.kafka; k.Home != "" {
+		m.Kafka = &result.Kafka{Version: k.Version, Java: k.Java, JavaOptions: k.JavaOptions}
+	}
+	m.Binary, err = describeBinary(e.options.Binary)
+	return m, err
 }
 
 func orInterrupted(ctx context.Context, err error) error {
@@ -82,35 +103,74 @@ type runner struct {
 	*Experiment
 	manifest result.Manifest
 	clusters *fleet
+	log      io.Writer
 	dir      string
 	results  *result.Writer
+	readBack map[int]bool // the configurations whose settings were checked
 }
 
-// begin makes the run's folder.
-func (e *Experiment) begin(volume scratch.Volume, clusters *fleet) (_ *runner, err error) {
-	m := e.plan.Manifest()
-	m.Started, m.Machine = time.Now().UTC().Truncate(time.Second), describeMachine()
-	if e.plan.Disk() > 0 {
-		m.Machine.FileSystem, m.Machine.LogsInMemory = volume.FileSystem, volume.InMemory()
+func (r *runner) say(line string) { fmt.Fprintln(r.log, line) }
+
+// finished counts the trials that were done before the run was resumed.
+func (e *Experiment) finished() int {
+	if e.resumed == "" {
+		return 0
 	}
-	if m.Binary, err = describeBinary(e.options.Binary); err != nil {
-		return nil, err
+	return len(e.original.Trials)
+}
+
+func (r *runner) announce(volume scratch.Volume) {
+	r.say(r.size())
+	if r.resumed != "" {
+		r.say(fmt.Sprintf("Of the trials, %d are done and %d remain.", r.finished(), len(r.plan.Order)-r.finished()))
 	}
-	r := &runner{Experiment: e, manifest: m, clusters: clusters, dir: e.options.Out}
+	if r.plan.Disk() > 0 {
+		r.say(fmt.Sprintf("Logs are kept in %s (%s) while the run lasts.", r.clusters.dir, volume.FileSystem))
+	}
+	for _, remote := range r.plan.Remotes() {
+		r.say(fmt.Sprintf("The result names no host: it calls %s %s.", remote, r.plan.Alias(remote)))
+	}
+	if k := r.manifest.Kafka; k != nil {
+		r.say(fmt.Sprintf("Kafka is %s, on %s.", k.Version, k.Java))
+	}
+}
+
+func (r *runner) checkClusters(ctx context.Context) error {
+	left := r.plan.Order[r.finished():]
+	if len(left) == 0 {
+		return nil
+	}
+	if err := r.clusters.check(ctx, r.plan.Configs); err != nil {
+		return err
+	}
+	_, err := r.clusters.site(ctx, r.plan.Config(left[0]))
+	return err
+}
+
+// openFolder makes the run's folder, or opens the one that it resumes.
+func (r *runner) openFolder(differences []string) (err error) {
+	r.dir, r.readBack = cmp.Or(r.resumed, r.options.Out), map[int]bool{}
+	if r.resumed != "" {
+		if r.finished() == len(r.plan.Order) {
+			differences = nil // No trial is affected.
+		}
+		r.results, err = result.Resume(r.dir, r.manifest.Started, differences)
+		return err
+	}
 	if r.dir == "" {
-		if r.dir, err = newRunFolder(m.Suite.Name, time.Now()); err != nil {
-			return nil, err
+		if r.dir, err = newRunFolder(r.manifest.Suite.Name, time.Now()); err != nil {
+			return err
 		}
 	}
-	if r.results, err = result.Create(r.dir, m); err != nil {
-		return nil, InputError{err}
+	if r.results, err = result.Create(r.dir, r.manifest); err != nil {
+		return InputError{err}
 	}
-	for name, content := range e.plan.Payloads {
+	for name, content := range r.plan.Payloads {
 		if err := r.results.AddPayload(name, content); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return r, nil
+	return nil
 }
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9]+`)
@@ -128,49 +188,6 @@ func newRunFolder(suiteName string, now time.Time) (string, error) {
 			return dir, err
 		}
 	}
-}
-
-func (r *runner) runTrials(ctx context.Context, log io.Writer) error {
-	meter := progress.Start(log, len(r.plan.Order), r.plan.Time())
-	defer meter.Stop()
-	for i, slot := range r.plan.Order {
-		label := cmp.Or(r.manifest.Label(slot.Configuration), fmt.Sprintf("repeat %d", slot.Repeat))
-		meter.Begin(label)
-		t, err := r.runTrial(ctx, i+1, slot)
-		if err != nil {
-			return err
-		}
-		outcome := fmt.Sprintf("%.1f MB/s", t.Figures[result.MBPerSecond])
-		if !t.Valid {
-			outcome = "invalid: " + t.Note
-			meter.Alert(fmt.Sprintf("Trial %d (%s) is %s", t.Number, label, outcome))
-		}
-		meter.End(r.plan.Config(slot).Time(), outcome)
-	}
-	return nil
-}
-
-func (r *runner) runTrial(ctx context.Context, number int, slot result.Slot) (result.Trial, error) {
-	config := r.plan.Config(slot)
-	site, err := r.clusters.site(ctx, config)
-	if err != nil {
-		return result.Trial{}, err
-	}
-	spec := config.Spec(slot.Repeat)
-	o, err := trial{site, config, spec, fmt.Sprintf("%s%d-", r.clusters.topicPrefix, number)}.run(ctx)
-	if err != nil {
-		return result.Trial{}, err
-	}
-	t := result.Trial{
-		Number: number, Slot: slot, Valid: o.Invalid == "",
-		Note: anonymize(o.note(), r.clusters.dir), Marks: o.marks(), Figures: o.figures(spec),
-	}
-	err = r.results.Add(t, o.detail())
-	if !t.Valid {
-		// The next trial must not inherit whatever spoilt this one.
-		err = errors.Join(err, r.clusters.release(site))
-	}
-	return t, err
 }
 
 // finish closes the folder and builds its reports, whatever ended the trials.

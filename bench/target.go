@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +14,7 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 
 	"github.com/highwater-log/highwater/bench/cluster"
+	"github.com/highwater-log/highwater/bench/internal/scratch"
 	"github.com/highwater-log/highwater/bench/internal/suite"
 )
 
@@ -20,6 +23,12 @@ type target interface {
 	bootstrap() []string
 	// cpu is the processor time that its nodes have used, if that can be known.
 	cpu() (time.Duration, bool)
+	// memory is the bytes that its nodes hold outside the page cache, if that can be known.
+	memory() (uint64, bool)
+	// profileAddresses are where its nodes serve profiles, if they do.
+	profileAddresses() []string
+	// evict drops from the page cache the files of the topics whose names start so.
+	evict(topicPrefix string) error
 	// failure names a node that is down.
 	failure() error
 	// holds reports whether a topic whose name starts so may still take up disk.
@@ -34,14 +43,16 @@ type startedTarget struct {
 	dir     string
 }
 
-func startTarget(ctx context.Context, c *suite.Config, binary, parent string) (target, error) {
-	dir, err := os.MkdirTemp(parent, "cluster-")
+func (f *fleet) startTarget(ctx context.Context, c *suite.Config) (target, error) {
+	dir, err := os.MkdirTemp(f.dir, "cluster-")
 	if err != nil {
 		return nil, err
 	}
-	started, err := cluster.Start(ctx, cluster.Spec{
-		Dir: dir, Binary: binary, Brokers: c.Brokers, Controllers: c.Controllers, Settings: c.Broker,
-	})
+	spec := cluster.Spec{Dir: dir, Binary: f.binary, Brokers: c.Brokers, Controllers: c.Controllers, Settings: c.Broker, Metrics: f.metrics}
+	if c.Target == suite.Kafka {
+		spec.KafkaHome = f.kafkaHome
+	}
+	started, err := cluster.Start(ctx, spec)
 	if err != nil {
 		return nil, fmt.Errorf("starting a cluster: %w", err)
 	}
@@ -53,6 +64,33 @@ func (t startedTarget) bootstrap() []string { return t.cluster.Bootstrap() }
 func (t startedTarget) cpu() (time.Duration, bool) {
 	used, err := t.cluster.CPU()
 	return used, err == nil
+}
+
+func (t startedTarget) memory() (uint64, bool) {
+	used, err := t.cluster.Memory()
+	return used, err == nil
+}
+
+func (t startedTarget) profileAddresses() (addresses []string) {
+	for _, node := range t.cluster.Nodes() {
+		if node.MetricsAddress != "" {
+			addresses = append(addresses, node.MetricsAddress)
+		}
+	}
+	return addresses
+}
+
+func (t startedTarget) evict(topicPrefix string) error {
+	files, err := fs.Glob(os.DirFS(t.dir), "node-*/data/"+topicPrefix+"*/*")
+	if len(files) == 0 {
+		return errors.Join(err, errors.New("found no files to evict from the page cache"))
+	}
+	for _, name := range files {
+		if err := scratch.Evict(filepath.Join(t.dir, name)); err != nil {
+			return fmt.Errorf("evicting the backlog from the page cache: %w", err)
+		}
+	}
+	return nil
 }
 
 func (t startedTarget) failure() error {
@@ -105,6 +143,9 @@ type runningTarget struct {
 
 func (t runningTarget) bootstrap() []string      { return []string{t.address} }
 func (runningTarget) cpu() (time.Duration, bool) { return 0, false }
+func (runningTarget) memory() (uint64, bool)     { return 0, false }
+func (runningTarget) profileAddresses() []string { return nil }
+func (runningTarget) evict(string) error         { return errors.ErrUnsupported }
 func (runningTarget) failure() error             { return nil }
 func (runningTarget) holds(string) bool          { return false }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 	"strconv"
 	"time"
 
@@ -14,9 +15,19 @@ import (
 // trial is one measurement on topics of its own.
 type trial struct {
 	*site
+	fleet       *fleet
 	config      *suite.Config
 	spec        load.Spec
 	topicPrefix string
+
+	// These may be nil. An error from created ends the run.
+	created                func(topic string) error
+	windowStart, windowEnd func()
+}
+
+func (f *fleet) newTrial(s *site, c *suite.Config, repeat int) trial {
+	f.trials++
+	return trial{site: s, fleet: f, config: c, spec: c.Spec(repeat), topicPrefix: fmt.Sprintf("%s%d-", f.topicPrefix, f.trials)}
 }
 
 // run makes the topics, measures, and gives their disk back. Whatever the
@@ -46,20 +57,58 @@ func (t trial) run(ctx context.Context) (*observation, error) {
 }
 
 func (t trial) measure(ctx context.Context, topics []string) (*observation, error) {
-	var before, after time.Duration
-	var knownBefore, knownAfter bool
-	m, err := load.Run(ctx, t.spec, load.Target{Bootstrap: t.bootstrap(), Topics: topics}, load.Hooks{
-		WindowStart: func() { before, knownBefore = t.cpu() },
-		WindowEnd:   func() { after, knownAfter = t.cpu() },
-	})
+	if t.created != nil {
+		if err := t.created(topics[0]); err != nil {
+			return nil, err
+		}
+	}
+	t.fleet.awaitCalm(ctx, t.site)
+	t.isStirred = true
+	o := &observation{cores: runtime.GOMAXPROCS(0), flatOut: t.spec.Rate == 0}
+	m, err := load.Run(ctx, t.spec, load.Target{Bootstrap: t.bootstrap(), Topics: topics, Options: t.security}, t.hooks(o))
 	if err != nil {
 		return nil, err
 	}
-	o := &observation{Measurement: *m}
-	if knownBefore && knownAfter {
-		o.brokerCPU = new(after - before)
-	}
+	o.Measurement = *m
 	return o, nil
+}
+
+// hooks add to o what the nodes use within the window.
+func (t trial) hooks(o *observation) load.Hooks {
+	var brokers, idle func() *time.Duration
+	hooks := load.Hooks{
+		WindowStart: func() {
+			if t.windowStart != nil {
+				t.windowStart()
+			}
+			idle = stopwatch(func() (time.Duration, bool) { return t.fleet.idleCPU(t.site) })
+			brokers = stopwatch(t.cpu)
+		},
+		WindowEnd: func() {
+			o.brokerCPU, o.idleCPU = brokers(), idle()
+			if bytes, known := t.memory(); known {
+				o.brokerMemory = &bytes
+			}
+			if t.windowEnd != nil {
+				t.windowEnd()
+			}
+		},
+	}
+	if t.config.PageCache == suite.Evicted {
+		hooks.Filled = func() error { return t.evict(t.topicPrefix) }
+	}
+	return hooks
+}
+
+// stopwatch reads a clock now, and returns how to learn its advance: nil if a reading fails.
+func stopwatch(clock func() (time.Duration, bool)) func() *time.Duration {
+	before, knownBefore := clock()
+	return func() *time.Duration {
+		if after, known := clock(); known && knownBefore {
+			return new(after - before)
+		}
+		return nil
+	}
 }
 
 // free deletes the topics and waits until their disk is free, so that the next
@@ -71,10 +120,8 @@ func (t trial) free(ctx context.Context, topics []string) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, adminTimeout, fmt.Errorf("their files were still there after %v", adminTimeout))
 	defer cancel()
 	for t.holds(t.topicPrefix) && t.failure() == nil {
-		select {
-		case <-ctx.Done():
+		if !pause(ctx, 5*time.Millisecond) {
 			return context.Cause(ctx)
-		case <-time.After(5 * time.Millisecond):
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/highwater-log/highwater/bench/internal/sheet"
@@ -30,8 +31,9 @@ var (
 // Writer adds trials to a run's folder. Whenever the process dies, the folder
 // can be read and holds every trial that Add returned for.
 type Writer struct {
-	dir string
-	run Run
+	dir  string
+	run  Run
+	lock *os.File // held until End
 }
 
 // CheckVacant returns ErrExists unless dir is absent or an empty folder.
@@ -63,16 +65,85 @@ func Create(dir string, m Manifest) (*Writer, error) {
 		return nil, err
 	}
 	m.Format = Format
-	w := &Writer{dir: dir, run: Run{Manifest: m}}
-	if err := WriteFile(dir, trialsFile, sheet.Encode(m.trialsHeader())); err != nil {
+	w, err := lockFolder(dir)
+	if err != nil {
 		return nil, err
 	}
-	return w, w.writeManifest()
+	w.run.Manifest = m
+	return w, w.writeAll()
 }
+
+// Resume opens the result in dir, to add the trials that it lacks.
+func Resume(dir string, at time.Time, differences []string) (*Writer, error) {
+	w, err := lockFolder(dir)
+	if err != nil {
+		return nil, err
+	}
+	run, err := Read(dir)
+	if err != nil {
+		return nil, errors.Join(err, w.lock.Close())
+	}
+	w.run = *run
+	w.run.Ended = nil
+	w.run.Resumed = append(w.run.Resumed, Resumption{At: at, Trials: len(run.Trials), Differences: differences})
+	return w, w.writeAll() // The rows may gain columns that an older version lacked.
+}
+
+// CheckIdle returns ErrExists if a run is writing to dir.
+func CheckIdle(dir string) error {
+	w, err := lockFolder(dir)
+	if err != nil {
+		return err
+	}
+	return w.lock.Close()
+}
+
+func lockFolder(dir string) (*Writer, error) {
+	lock, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	// A file system without locks is no reason to refuse a result.
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+		lock.Close()
+		return nil, fmt.Errorf("another run is writing to %s, and %w", dir, ErrExists)
+	}
+	return &Writer{dir: dir, lock: lock}, nil
+}
+
+func (w *Writer) writeAll() error {
+	rows := [][]string{w.run.trialsHeader()}
+	for _, t := range w.run.Trials {
+		rows = append(rows, w.run.trialRow(t))
+	}
+	if err := WriteFile(w.dir, trialsFile, sheet.Encode(rows...)); err != nil {
+		return err
+	}
+	return w.writeManifest()
+}
+
+// Finished counts the trials in the folder.
+func (w *Writer) Finished() int { return len(w.run.Trials) }
+
+// AddWarmUp records a warm-up that has just ended.
+func (w *Writer) AddWarmUp(warmUp WarmUp) error {
+	warmUp.BeforeTrial = w.Finished() + 1
+	w.run.WarmUps = append(w.run.WarmUps, warmUp)
+	return w.writeManifest()
+}
+
+// SetReadBack records the settings in effect for a configuration, numbered from 1.
+func (w *Writer) SetReadBack(configuration int, settings ReadBack) error {
+	w.run.Configurations[configuration-1].ReadBack = &settings
+	return w.writeManifest()
+}
+
+// PayloadDir returns the folder in which the run in dir keeps its payload files.
+func PayloadDir(dir string) string { return filepath.Join(dir, payloadFolder) }
 
 // AddPayload keeps a copy of a file that values were cut from, so that the folder is enough to repeat the run.
 func (w *Writer) AddPayload(name string, content []byte) error {
-	dir := filepath.Join(w.dir, payloadFolder)
+	dir := PayloadDir(w.dir)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
@@ -97,7 +168,7 @@ func (w *Writer) Add(t Trial, d Detail) error {
 // End records that no more trials follow.
 func (w *Writer) End(at time.Time) error {
 	w.run.Ended = &Ending{At: at, Trials: len(w.run.Trials)}
-	return w.writeManifest()
+	return errors.Join(w.writeManifest(), w.lock.Close())
 }
 
 func (w *Writer) writeManifest() error {

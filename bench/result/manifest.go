@@ -6,6 +6,7 @@ package result
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -28,8 +29,13 @@ type Manifest struct {
 	Seed           uint64          `json:"seed"`
 	Binary         Binary          `json:"binary"`
 	Machine        Machine         `json:"machine"`
+	Kafka          *Kafka          `json:"kafka,omitempty"`    // if the run started one
+	Security       string          `json:"security,omitempty"` // protocol and mechanism towards running clusters
+	Profiled       bool            `json:"profiled,omitempty"` // see ReadProfiles
 	Started        time.Time       `json:"started"`
 	Ended          *Ending         `json:"ended,omitempty"` // absent while running, and after a kill
+	Resumed        []Resumption    `json:"resumed,omitempty"`
+	WarmUps        []WarmUp        `json:"warm_ups,omitempty"`
 	Configurations []Configuration `json:"configurations"`
 	Order          []Slot          `json:"order"`
 }
@@ -57,6 +63,38 @@ type Configuration struct {
 	Topic    map[string]string `json:"topic,omitempty"`
 	// SharesMachine says that the brokers ran beside the load generator.
 	SharesMachine bool `json:"shares_machine"`
+	// ReadBack is absent before the configuration's first trial, and if a running cluster would not tell.
+	ReadBack *ReadBack `json:"read_back,omitempty"`
+}
+
+// ReadBack is the settings in effect, as the cluster told them.
+type ReadBack struct {
+	Broker map[string]string `json:"broker"`
+	Topic  map[string]string `json:"topic"`
+}
+
+// Kafka identifies the Apache Kafka that a run started.
+type Kafka struct {
+	Version     string `json:"version"`
+	Java        string `json:"java"`
+	JavaOptions string `json:"java_options"`
+}
+
+// WarmUp is the load that one Kafka cluster was given before its trials.
+type WarmUp struct {
+	Configurations []int     `json:"configurations"` // those that use the cluster
+	BeforeTrial    int       `json:"before_trial"`
+	Seconds        float64   `json:"seconds"`
+	MBPerSecond    []float64 `json:"mb_per_s"` // of each round
+	// Settled says that throughput had stopped climbing. Otherwise the cap ended the warm-up.
+	Settled bool `json:"settled"`
+}
+
+// Resumption is a point at which an interrupted run was taken up again.
+type Resumption struct {
+	At          time.Time `json:"at"`
+	Trials      int       `json:"trials"`                // finished before it
+	Differences []string  `json:"differences,omitempty"` // in machine or binary, from the run's beginning
 }
 
 // Slot is a planned trial. Both numbers count from 1.
@@ -112,6 +150,11 @@ func (m *Manifest) check() error {
 	for i, c := range m.Configurations {
 		if len(c.Values) != len(m.Suite.Sweep) {
 			return fmt.Errorf("configuration %d has %d values for %d swept settings", i+1, len(c.Values), len(m.Suite.Sweep))
+		}
+	}
+	for _, w := range m.WarmUps {
+		if slices.ContainsFunc(w.Configurations, func(c int) bool { return c < 1 || c > len(m.Configurations) }) {
+			return fmt.Errorf("a warm-up names configurations %v of %d", w.Configurations, len(m.Configurations))
 		}
 	}
 	for i, slot := range m.Order {

@@ -44,6 +44,8 @@ const (
 
 	BrokerCPUPerGB    Metric = "broker_cpu_s_per_gb"
 	GeneratorCPUPerGB Metric = "generator_cpu_s_per_gb"
+	BrokerMemory      Metric = "broker_memory_mb"
+	IdleCPU           Metric = "idle_cpu_cores"
 	LatenessP99       Metric = "lateness_p99_us"
 	Unavailable       Metric = "unavailable_ms"
 	BacklogDrained    Metric = "backlog_drained_ms"
@@ -58,7 +60,8 @@ func Metrics() []Metric {
 		RecordsPerSecond, MBPerSecond, CommittedRecordsPerSecond, CommittedMBPerSecond, ConsumedRecordsPerSecond,
 		AckP50, AckP99, AckP999, AckMax, AckSamples,
 		EndToEndP50, EndToEndP99, EndToEndP999, EndToEndMax, EndToEndSamples,
-		BrokerCPUPerGB, GeneratorCPUPerGB, LatenessP99, Unavailable, BacklogDrained, CompressionRatio, Window,
+		BrokerCPUPerGB, GeneratorCPUPerGB, BrokerMemory, IdleCPU,
+		LatenessP99, Unavailable, BacklogDrained, CompressionRatio, Window,
 	}
 }
 

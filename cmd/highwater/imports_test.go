@@ -40,6 +40,7 @@ var importOrder = []string{
 	"bench/internal/suite",
 	"bench/internal/progress",
 	"bench/internal/scratch",
+	"bench/internal/security",
 	"bench/report",
 	"bench",
 	"cmd/highwater",

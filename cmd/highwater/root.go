@@ -16,8 +16,9 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
-		newRunCommand(),
+		newRunCommand(), newRerunCommand(),
 		newSuitesCommand(),
+		newCompareCommand(),
 		newReportCommand(),
 		newClusterCommand(),
 		newBrokerCommand(),

@@ -27,33 +27,47 @@ names, and any setting can be swept: docs/suites.md lists them.`,
 		Example: `  highwater run
   highwater run acks --set duration=5s --set client=raw
   highwater run --sweep acks=1,all --sweep batch.size=16KiB,256KiB
+  highwater run --sweep target=highwater,kafka --set client=raw
   highwater run --sweep target=highwater,localhost:9092 --set rate=20k`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 1 {
 				options.Suite = args[0]
 			}
-			err := runExperiment(cmd, options, dryRun)
-			if errors.As(err, new(bench.InputError)) {
-				return usageError{err}
+			experiment, err := bench.Prepare(options)
+			if err == nil {
+				err = runExperiment(cmd, experiment, dryRun)
 			}
-			return err
+			return blameUsage(err)
 		},
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&options.Set, "set", nil, "give a setting a value, as `name=value`")
 	flags.StringArrayVar(&options.Sweep, "sweep", nil, "try each of a setting's values, as `name=a,b,c`")
-	flags.StringVar(&options.Out, "out", "", "write the result to this new `folder` (default: one under runs/)")
-	flags.StringVar(&options.Data, "data", "", "keep the brokers' logs under this `folder` (default: a temporary one on a disk)")
-	flags.BoolVar(&dryRun, "dry-run", false, "print the plan, its time and its disk, and start nothing")
+	addRunFlags(cmd, &options, &dryRun)
 	return cmd
 }
 
-func runExperiment(cmd *cobra.Command, options bench.Options, dryRun bool) error {
-	experiment, err := bench.Prepare(options)
-	if err != nil {
-		return err
+// addRunFlags adds the flags that say how to run, whatever is measured.
+func addRunFlags(cmd *cobra.Command, options *bench.Options, dryRun *bool) {
+	flags := cmd.Flags()
+	flags.StringVar(&options.Out, "out", "", "write the result to this new `folder` (default: one under runs/)")
+	flags.StringVar(&options.Data, "data", "", "keep the brokers' logs under this `folder` (default: a temporary one on a disk)")
+	flags.StringVar(&options.ClientConfig, "client-config", "", "reach a running cluster with the TLS and SASL settings in this properties `file`")
+	flags.BoolVar(&options.Profile, "profile", false, "take CPU profiles, in an extra trial of each configuration")
+	flags.BoolVar(dryRun, "dry-run", false, "print the plan, its time and its disk, and start nothing")
+}
+
+// blameUsage gives a mistake in what was asked for its own exit status.
+func blameUsage(err error) error {
+	if errors.As(err, new(bench.InputError)) {
+		return usageError{err}
 	}
+	return err
+}
+
+func runExperiment(cmd *cobra.Command, experiment *bench.Experiment, dryRun bool) error {
+	printWarnings(cmd, experiment.Warnings())
 	out := cmd.OutOrStdout()
 	if dryRun {
 		return experiment.Describe(out)

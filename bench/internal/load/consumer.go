@@ -104,7 +104,7 @@ func (t *trial) newViews(timed *tally) []*view {
 func (t *trial) startConsumers(subscriptions int) *readers {
 	ctx, cancel := context.WithCancel(t.ctx)
 	r := &readers{cancel: cancel}
-	for range subscriptions {
+	for subscription := range subscriptions {
 		views := t.newViews(t.tally)
 		r.subscriptions = append(r.subscriptions, views)
 		if t.spec.Client == Raw {
@@ -114,7 +114,12 @@ func (t *trial) startConsumers(subscriptions int) *readers {
 			continue
 		}
 		for _, topic := range t.topics {
-			for _, share := range split(views[topic.partitions[0].ordinal:][:len(topic.partitions)], t.spec.Consumers) {
+			ofTopic := views[topic.partitions[0].ordinal:][:len(topic.partitions)]
+			if t.spec.Assignment == Group {
+				r.running.Go(func() { t.consumeAsGroup(ctx, fmt.Sprintf("%s-group-%d", topic.name, subscription), ofTopic) })
+				continue
+			}
+			for _, share := range split(ofTopic, t.spec.Consumers) {
 				r.running.Go(func() { t.consumeStock(ctx, share) })
 			}
 		}
@@ -138,7 +143,7 @@ func (t *trial) holdBack(ctx context.Context, views ...*view) {
 		return
 	default:
 	}
-	if !slices.ContainsFunc(views, func(v *view) bool { return v.next == 0 }) {
+	if !slices.ContainsFunc(views, func(v *view) bool { return v.position.Load() == 0 }) {
 		select {
 		case <-t.released:
 		case <-ctx.Done():

@@ -25,6 +25,8 @@ type Target struct {
 // called, so is the second, whatever happens.
 type Hooks struct {
 	WindowStart, WindowEnd func()
+	// Filled is called when a backlog is in place, before any of it is read against the clock.
+	Filled func() error
 	// Heal, when set, declares that the caller injects faults. It is called
 	// once outstanding records have had their wait, and returns when the cluster
 	// is whole again. An outage is then a result instead of a reason to stop,

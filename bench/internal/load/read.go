@@ -18,6 +18,9 @@ func (t *trial) readback() error {
 		return err
 	}
 	t.closeProducers()
+	if err := t.hooks.Filled(); err != nil {
+		return err
+	}
 	stopObserving := t.observe()
 	t.openWindow()
 	err = t.awaitReaders(t.ctx, t.consumers.views(), ends, t.spec.Drain)
@@ -50,7 +53,10 @@ func (t *trial) fillAndVerify(visitors map[string]visitor) (ends []int64, err er
 	if err != nil {
 		return nil, err
 	}
-	return ends, t.reconcileFill(log)
+	if err := t.reconcileFill(log); err != nil {
+		return nil, err
+	}
+	return ends, t.hooks.Filled()
 }
 
 func (t *trial) visitLog(ends []int64, visitors map[string]visitor) ([]*view, error) {

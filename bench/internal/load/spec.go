@@ -36,6 +36,14 @@ const (
 	Poisson Arrivals = "poisson"
 )
 
+// Assignment is how the consumers of a subscription come by their partitions.
+type Assignment string
+
+const (
+	Manual Assignment = "manual" // they split them without asking the cluster
+	Group  Assignment = "group"  // they join a consumer group, and commit offsets
+)
+
 // Acks is the producer's acks setting, with Kafka's wire values.
 type Acks int16
 
@@ -65,6 +73,7 @@ type Spec struct {
 	Producers     int // per topic
 	Consumers     int // per subscription, which they split by partition; 0 reads nothing during the trial
 	Subscriptions int // per topic; each reads every record
+	Assignment    Assignment
 
 	Rate     float64 // records per second in total; 0 is flat out
 	Arrivals Arrivals
@@ -95,7 +104,7 @@ type Spec struct {
 func DefaultSpec() Spec {
 	return Spec{
 		Workload: Stream, Client: Stock,
-		Producers: 1, Consumers: 1, Subscriptions: 1,
+		Producers: 1, Consumers: 1, Subscriptions: 1, Assignment: Manual,
 		Arrivals: Even, RecordSize: 1 << 10,
 		Acks: AcksAll, BatchSize: 16 << 10, MaxInFlight: 5, FetchBytes: 1 << 20,
 		Warmup: time.Second, Duration: 5 * time.Second, Drain: 10 * time.Second,
@@ -138,6 +147,8 @@ func (s Spec) Validate() error {
 		return fmt.Errorf("client is %q, and must be stock or raw", s.Client)
 	case s.Arrivals != Even && s.Arrivals != Poisson:
 		return fmt.Errorf("arrivals is %q, and must be even or poisson", s.Arrivals)
+	case s.Assignment != Manual && s.Assignment != Group:
+		return fmt.Errorf("assignment is %q, and must be manual or group", s.Assignment)
 	case s.Acks != AcksNone && s.Acks != AcksLeader && s.Acks != AcksAll:
 		return fmt.Errorf("acks is %d, and must be 0, 1 or all", s.Acks)
 	case math.IsNaN(s.Rate) || s.Rate < 0 || s.Rate > maxRate:
@@ -158,6 +169,10 @@ func (s Spec) contradiction() error {
 		return errors.New("enable.idempotence=true needs acks=all")
 	case s.Idempotent && s.MaxInFlight > 5:
 		return errors.New("enable.idempotence=true needs max.in.flight.requests.per.connection of at most 5")
+	case s.Assignment == Group && s.Client == Raw:
+		return errors.New("assignment=group needs client=stock")
+	case s.Assignment == Group && (s.Workload == Seek || s.Workload == Compact):
+		return fmt.Errorf("assignment=group has no meaning for workload=%s", s.Workload)
 	case s.Workload == Compact && s.Keys.Count == 0:
 		return errors.New("workload=compact needs keys, such as keys=uniform:500000")
 	case s.Workload == Compact && s.Keys.Count > maxCompactKeys:

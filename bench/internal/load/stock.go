@@ -174,38 +174,48 @@ func (t *trial) consumeStock(ctx context.Context, views []*view) {
 	for _, v := range views {
 		offsets[v.partition.index], byIndex[v.partition.index] = kgo.NewOffset().At(0), v
 	}
-	client, err := t.newClient(
-		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{views[0].partition.topic: offsets}),
-		kgo.FetchMaxWait(fetchWait),
-		kgo.FetchMaxPartitionBytes(int32(t.spec.FetchBytes)),
-		kgo.Rack(t.spec.Rack),
-		kgo.KeepControlRecords(), // they take up offsets
-	)
+	client, err := t.newConsumer(kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{views[0].partition.topic: offsets}))
 	if err != nil {
 		t.abort(err)
 		return
 	}
 	defer client.Close()
 	for ctx.Err() == nil {
-		fetches := client.PollFetches(ctx)
-		now := t.now()
-		fetches.EachPartition(func(p kgo.FetchTopicPartition) {
-			if p.Err != nil && ctx.Err() == nil {
-				t.tally.requestFailed(fmt.Errorf("fetching from %s-%d: %w", p.Topic, p.Partition, p.Err))
-			}
-			if len(p.Records) == 0 {
-				return
-			}
-			v := byIndex[p.Partition]
-			for _, r := range p.Records {
-				if r.Attrs.IsControl() {
-					v.skip(r.Offset, r.Offset+1)
-				} else {
-					v.add(r.Offset, r.Key, r.Value)
-				}
-			}
-			v.publish(now)
-		})
+		t.pollOnce(ctx, client, func(p kgo.FetchTopicPartition, now time.Duration) { byIndex[p.Partition].addFetched(p.Records, now) })
 		t.holdBack(ctx, views...)
 	}
+}
+
+func (t *trial) newConsumer(options ...kgo.Opt) (*kgo.Client, error) {
+	return t.newClient(append(options,
+		kgo.FetchMaxWait(fetchWait),
+		kgo.FetchMaxPartitionBytes(int32(t.spec.FetchBytes)),
+		kgo.Rack(t.spec.Rack),
+		kgo.KeepControlRecords(), // they take up offsets
+	)...)
+}
+
+// pollOnce hands feed each partition that brought records, with the time of their arrival.
+func (t *trial) pollOnce(ctx context.Context, client *kgo.Client, feed func(kgo.FetchTopicPartition, time.Duration)) {
+	fetches := client.PollFetches(ctx)
+	now := t.now()
+	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
+		if p.Err != nil && ctx.Err() == nil {
+			t.tally.requestFailed(fmt.Errorf("fetching from %s-%d: %w", p.Topic, p.Partition, p.Err))
+		}
+		if len(p.Records) > 0 {
+			feed(p, now)
+		}
+	})
+}
+
+func (v *view) addFetched(records []*kgo.Record, now time.Duration) {
+	for _, r := range records {
+		if r.Attrs.IsControl() {
+			v.skip(r.Offset, r.Offset+1)
+		} else {
+			v.add(r.Offset, r.Key, r.Value)
+		}
+	}
+	v.publish(now)
 }

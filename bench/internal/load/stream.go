@@ -59,6 +59,9 @@ func (t *trial) stream() error {
 		if _, err := t.fill(); err != nil {
 			return err
 		}
+		if err := t.hooks.Filled(); err != nil {
+			return err
+		}
 	}
 	defer t.observe()()
 	ctx, giveUp := context.WithCancel(t.ctx)

@@ -46,6 +46,9 @@ func newTrial(ctx context.Context, spec Spec, target Target, hooks Hooks) *trial
 		origin: time.Now(), filler: newFiller(spec), tally: newTally(),
 		consumers: &readers{cancel: func() {}}, released: make(chan struct{}),
 	}
+	if hooks.Filled == nil {
+		t.hooks.Filled = func() error { return nil }
+	}
 	t.release = sync.OnceFunc(func() { close(t.released) })
 	t.ctx, t.abort = context.WithCancelCause(ctx)
 	return t

@@ -85,6 +85,9 @@ func (m *Meter) Alert(line string) {
 	}
 }
 
+// Log returns where to write other lines while the meter runs.
+func (m *Meter) Log() io.Writer { return m.out }
+
 // Stop takes the bar off the screen.
 func (m *Meter) Stop() {
 	if m.bar != nil {

@@ -4,12 +4,22 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/highwater-log/highwater/bench/cluster"
 	"github.com/highwater-log/highwater/bench/internal/load"
 	"github.com/highwater-log/highwater/replica/config"
+)
+
+// PageCache is where a backlog is when its reading begins.
+type PageCache string
+
+const (
+	Warm    PageCache = "warm"    // where writing it left it
+	Evicted PageCache = "evicted" // only on the disk
 )
 
 // Config is one point of a sweep, with every setting filled in and checked.
@@ -21,7 +31,9 @@ type Config struct {
 	Topics, Partitions, ReplicationFactor int
 	Topic                                 map[string]string
 
-	Repeat int
+	Repeat      int
+	PageCache   PageCache
+	KafkaWarmUp time.Duration // a cap
 
 	spec    load.Spec
 	payload payload
@@ -42,6 +54,9 @@ func (c *Config) Cluster() string {
 		return string(c.Target)
 	}
 	identity := fmt.Sprint(c.Target, c.Brokers, c.Controllers)
+	if c.Target == Kafka {
+		identity += " warmed for " + c.KafkaWarmUp.String()
+	}
 	for _, e := range c.Broker {
 		identity += fmt.Sprintf(" %s=%q", e.Name, e.Value)
 	}
@@ -57,9 +72,7 @@ type assignment struct {
 func newConfig(assignments []assignment, payloads Payloads) (Config, error) {
 	c := defaultConfig()
 	if i := slices.IndexFunc(assignments, func(a assignment) bool { return a.key == key{name: "target"} }); i >= 0 {
-		if c.Target = Target(assignments[i].Value); c.Target == kafka {
-			return Config{}, blame(assignments[i].Entry, errNoKafka)
-		}
+		c.Target = Target(assignments[i].Value)
 	}
 	if c.Target.IsRunning() {
 		c.Brokers = 0
@@ -80,10 +93,10 @@ func newConfig(assignments []assignment, payloads Payloads) (Config, error) {
 	c.Topic = map[string]string{}
 	maps.Copy(c.Topic, c.spec.TopicSettings())
 	maps.Copy(c.Topic, topic)
-	// A cleaner that slept for its usual 15 s would be charged the idle nodes' CPU meanwhile.
-	const backoff = "log.cleaner.backoff.ms"
-	if _, given := broker[backoff]; !given && c.spec.Workload == load.Compact && !c.Target.IsRunning() {
-		broker[backoff] = config.Entry{Name: backoff, Value: "20"}
+	for name, value := range c.brokerDefaults() {
+		if _, given := broker[name]; !given {
+			broker[name] = config.Entry{Name: name, Value: value}
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(broker)) {
 		c.Broker = append(c.Broker, broker[name])
@@ -94,15 +107,39 @@ func newConfig(assignments []assignment, payloads Payloads) (Config, error) {
 	return c, nil
 }
 
+// brokerDefaults are where the nodes that a run starts depart from Kafka's defaults.
+func (c *Config) brokerDefaults() map[string]string {
+	if c.Target.IsRunning() {
+		return nil
+	}
+	// The next trial needs the disk, and must not pay for a deletion.
+	defaults := map[string]string{"log.segment.delete.delay.ms": "0"}
+	if c.Target == Kafka {
+		defaults["log.initial.task.delay.ms"] = "0" // Otherwise it deletes nothing in its first 30 s.
+	}
+	if c.spec.Workload == load.Compact {
+		defaults["log.cleaner.backoff.ms"] = "20" // A sleep of 15 s would be charged the idle nodes' CPU.
+	}
+	if c.spec.Assignment == load.Group {
+		defaults["group.initial.rebalance.delay.ms"] = "0" // Set-up waits for every member anyway.
+	}
+	return defaults
+}
+
+var secretName = regexp.MustCompile(`password|secret|jaas|keystore\.key$`)
+
 func (c *Config) apply(a assignment, topic map[string]string, broker map[string]config.Entry) error {
 	if a.level == harnessLevel {
 		s, _ := harnessSetting(a.name)
 		return s.set(c, a.Value)
 	}
-	if _, known := a.clusterSetting(); !known && c.Target == Highwater {
+	switch s, known := a.clusterSetting(); {
+	case secretName.MatchString(a.name):
+		return errors.New("settings are recorded in the result, so none may be a secret; a client's belong in --client-config")
+	case !known && c.Target == Highwater:
 		return fmt.Errorf("highwater lacks this Kafka setting; write kafka:%s to confine it to Kafka", a.name)
-	}
-	switch {
+	case s.Extension && c.Target == Kafka:
+		return fmt.Errorf("kafka lacks this highwater setting; write highwater:%s to confine it to highwater", a.name)
 	case a.level == topicLevel:
 		topic[a.name] = a.Value
 	case c.Target.IsRunning():
@@ -125,6 +162,12 @@ func (c *Config) check() error {
 		return fmt.Errorf("topics times partitions is %d, and may be at most %d", c.Topics*c.Partitions, maxPartitions)
 	case c.Target.IsRunning() && c.Controllers > 0:
 		return fmt.Errorf("controllers cannot be chosen for %s, which is already running", c.Target)
+	case c.PageCache == Evicted && c.Target.IsRunning():
+		return fmt.Errorf("page.cache=evicted needs the cluster's files, and %s is not one that the run starts", c.Target)
+	case c.PageCache == Evicted && c.spec.FillBytes() == 0:
+		return errors.New("page.cache=evicted needs a backlog to evict")
+	case slices.ContainsFunc(c.Broker, func(e config.Entry) bool { return e.Name == "delete.topic.enable" && e.Value == "false" }):
+		return errors.New("delete.topic.enable must stay true, because each trial deletes its topics")
 	}
 	if err := c.spec.Validate(); err != nil || c.Target != Highwater {
 		return err
@@ -132,9 +175,6 @@ func (c *Config) check() error {
 	broker, _, err := config.NewBroker(c.Broker)
 	if err != nil {
 		return err
-	}
-	if !broker.DeleteTopicEnable {
-		return errors.New("delete.topic.enable must stay true, because each trial deletes its topics")
 	}
 	var overrides []config.Entry
 	for _, name := range slices.Sorted(maps.Keys(c.Topic)) {

@@ -9,6 +9,8 @@ import (
 // Rough figures, for estimates only.
 const (
 	trialOverhead      = 300 * time.Millisecond // making topics, draining, reading back, deleting
+	kafkaStart         = 15 * time.Second
+	kafkaWarmUp        = 90 * time.Second
 	fillBytesPerSecond = 100e6
 	topBytesPerSecond  = 5e9 // no flat-out trial writes faster
 
@@ -23,6 +25,16 @@ const (
 func (c *Config) Time() time.Duration {
 	fill := time.Duration(float64(c.spec.FillBytes()) / fillBytesPerSecond * float64(time.Second))
 	return trialOverhead + fill + c.spec.Warmup + c.spec.Duration
+}
+
+// Preparation estimates how long it takes to start Kafka's clusters and warm them up.
+func (p *Plan) Preparation() (total time.Duration) {
+	for _, c := range p.Clusters() {
+		if c.Target == Kafka {
+			total += kafkaStart + min(c.KafkaWarmUp, kafkaWarmUp)
+		}
+	}
+	return total
 }
 
 // Time estimates how long the trials take.
@@ -42,6 +54,9 @@ func (p *Plan) Disk() uint64 {
 	for _, c := range p.Configs {
 		if !c.Target.IsRunning() {
 			most = max(most, reserveBytes+c.disk())
+		}
+		if warm := c.flatOut(); c.Target == Kafka {
+			most = max(most, reserveBytes+warm.disk())
 		}
 	}
 	return uint64(min(most, 1<<62))

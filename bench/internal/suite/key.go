@@ -10,17 +10,18 @@ import (
 	"github.com/highwater-log/highwater/replica/config"
 )
 
-// Target is what a configuration measures: Highwater, or the host:port of a running cluster.
+// Target is what a configuration measures: Highwater, Kafka, or the host:port of a running cluster.
 type Target string
 
 const (
 	// Highwater is a cluster that the run starts from its own binary.
 	Highwater Target = "highwater"
-	kafka     Target = "kafka"
+	// Kafka is an Apache Kafka that the run starts.
+	Kafka Target = "kafka"
 )
 
 // IsRunning reports whether the target is somebody else's cluster, known only by its address.
-func (t Target) IsRunning() bool { return t != Highwater && t != kafka }
+func (t Target) IsRunning() bool { return t != Highwater && t != Kafka }
 
 // IsLocal reports whether the target is on this machine.
 func (t Target) IsLocal() bool {
@@ -28,10 +29,7 @@ func (t Target) IsLocal() bool {
 	return !t.IsRunning() || host == "localhost" || net.ParseIP(host).IsLoopback()
 }
 
-var (
-	errNoFaults = errors.New("this version cannot inject faults")
-	errNoKafka  = errors.New("this version cannot start Kafka; start it yourself and give its address, as in target=localhost:9092")
-)
+var errNoFaults = errors.New("this version cannot inject faults")
 
 // level is who a setting is given to.
 type level int

@@ -47,10 +47,12 @@ func (p *Plan) Remotes() []Target {
 	return remotes
 }
 
+const aliasPrefix = "remote-"
+
 // Alias is what a result calls a target. Results are shared, so they name no host.
 func (p *Plan) Alias(t Target) string {
 	if i := slices.Index(p.Remotes(), t); i >= 0 {
-		return fmt.Sprintf("remote-%d", i+1)
+		return fmt.Sprint(aliasPrefix, i+1)
 	}
 	return string(t)
 }

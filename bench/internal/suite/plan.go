@@ -91,3 +91,15 @@ func shuffle(configs []Config, seed uint64) []result.Slot {
 
 // Config returns the configuration of a planned trial.
 func (p *Plan) Config(slot result.Slot) *Config { return &p.Configs[slot.Configuration-1] }
+
+// Clusters returns a configuration for each cluster, in the order in which the trials need them.
+func (p *Plan) Clusters() []*Config {
+	var clusters []*Config
+	seen := map[string]bool{}
+	for _, slot := range p.Order {
+		if c := p.Config(slot); !seen[c.Cluster()] {
+			clusters, seen[c.Cluster()] = append(clusters, c), true
+		}
+	}
+	return clusters
+}

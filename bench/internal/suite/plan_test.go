@@ -108,8 +108,11 @@ func TestMistakesAreNamedWithTheirPlace(t *testing.T) {
 		{"", "--set acks", "not of the form name=value"},
 		{"", "--sweep acks=", "give its values as a,b,c"},
 		{"", "--set brokers=2", "replication.factor=3 needs as many brokers"},
-		{"", "--set target=kafka", "cannot start Kafka"},
-		{"", "--set target=localhost", "is not highwater, or the host:port"},
+		{"sweep: {target: [highwater, kafka]}", "--set socket.sendfile=false", "write highwater:socket.sendfile"},
+		{"settings: {target: kafka}", "--set ssl.key.password=x", "none may be a secret"},
+		{"", "--set page.cache=evicted", "needs a backlog"},
+		{"settings: {assignment: group}", "--set client=raw", "needs client=stock"},
+		{"", "--set target=localhost", "is not highwater, kafka, or the host:port"},
 		{"", "--set log.dirs=/x", "the harness chooses this"},
 		{"", "--set num.io.threads=2", "highwater lacks this Kafka setting"},
 		{"", "--set redpanda:acks=1", "must be highwater or kafka"},
@@ -183,7 +186,7 @@ func TestSettingsReachTheRightParty(t *testing.T) {
   kafka:warmup: 60s
 `).Manifest().Configurations[0]
 	wantTopic := map[string]string{"compression.type": "zstd", "flush.messages": "1"}
-	wantBroker := map[string]string{"min.insync.replicas": "2", "broker.session.timeout.ms": "3000", "socket.sendfile": "false"}
+	wantBroker := map[string]string{"min.insync.replicas": "2", "broker.session.timeout.ms": "3000", "socket.sendfile": "false", "log.segment.delete.delay.ms": "0"}
 	if diff := cmp.Diff(wantTopic, c.Topic) + cmp.Diff(wantBroker, c.Broker); diff != "" {
 		t.Error(diff)
 	}

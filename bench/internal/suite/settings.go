@@ -33,7 +33,10 @@ func define[T any](name string, k kind[T], field func(*Config) *T, help string) 
 }
 
 func defaultConfig() Config {
-	c := Config{Target: Highwater, Brokers: 3, Topics: 1, Partitions: 3, ReplicationFactor: 3, Repeat: 6, spec: load.DefaultSpec()}
+	c := Config{
+		Target: Highwater, Brokers: 3, Topics: 1, Partitions: 3, ReplicationFactor: 3, Repeat: 6,
+		PageCache: Warm, KafkaWarmUp: 3 * time.Minute, spec: load.DefaultSpec(),
+	}
 	c.spec.Seed = 1
 	c.spec.MaxBytes = 2_000_000_000
 	return c
@@ -49,7 +52,7 @@ const (
 
 var settings = []setting{
 	define("target", target, func(c *Config) *Target { return &c.Target },
-		"What is measured. The run starts highwater itself."),
+		"What is measured. The run starts highwater and kafka itself."),
 	define("brokers", count(1, maxNodes), func(c *Config) *int { return &c.Brokers },
 		"Broker processes."),
 	define("controllers", count(0, 9), func(c *Config) *int { return &c.Controllers },
@@ -71,6 +74,8 @@ var settings = []setting{
 		"Consumers in each subscription. With 0, nothing is read during the trial."),
 	define("subscriptions", count(1, maxClients), func(c *Config) *int { return &c.spec.Subscriptions },
 		"How many times each record is read."),
+	define("assignment", choice(load.Manual, load.Group), func(c *Config) *load.Assignment { return &c.spec.Assignment },
+		"Consumers split the partitions among themselves, or each subscription is a consumer group that commits its offsets."),
 	define("rate", rate, func(c *Config) *float64 { return &c.spec.Rate },
 		"Records per second, in total. At max, latency counts from the hand-off to the client."),
 	define("arrivals", choice(load.Even, load.Poisson), func(c *Config) *load.Arrivals { return &c.spec.Arrivals },
@@ -103,6 +108,8 @@ var settings = []setting{
 
 	define("warmup", span(0), func(c *Config) *time.Duration { return &c.spec.Warmup },
 		"Load before the window, not measured."),
+	define("kafka.warmup", span(0), func(c *Config) *time.Duration { return &c.KafkaWarmUp },
+		"The most load that a Kafka is given before its first trial. The warm-up ends sooner once its throughput stops climbing."),
 	define("duration", span(10*time.Millisecond), func(c *Config) *time.Duration { return &c.spec.Duration },
 		"The measured window."),
 	define("drain", span(10*time.Millisecond), func(c *Config) *time.Duration { return &c.spec.Drain },
@@ -113,6 +120,8 @@ var settings = []setting{
 		"Fixes the order of the trials, and payloads, keys and arrivals."),
 	define("backlog", size(0, maxLog), func(c *Config) *int64 { return &c.spec.Backlog },
 		"Bytes written first. A stream drains them under load; for the other workloads they are the log, 256 MB if 0."),
+	define("page.cache", choice(Warm, Evicted), func(c *Config) *PageCache { return &c.PageCache },
+		"Whether the backlog is still in memory when it is read, or must come from the disk. Eviction needs Linux, but not root."),
 	define("max.bytes", size(1, maxLog), func(c *Config) *int64 { return &c.spec.MaxBytes },
 		"A trial at rate=max also ends after this many bytes of values, warm-up included, so that it fits the disk."),
 }

@@ -1,0 +1,50 @@
+package bench
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/highwater-log/highwater/bench/internal/suite"
+)
+
+// idleCPU is the processor time of the run's clusters other than s, if it has started any.
+func (f *fleet) idleCPU(s *site) (total time.Duration, known bool) {
+	for _, other := range f.sites {
+		if used, ok := other.cpu(); ok && other != s {
+			total, known = total+used, true
+		}
+	}
+	return total, known
+}
+
+// awaitCalm lets a Kafka finish compiling and collecting after its trial before
+// another cluster is measured. Pausing it instead would expire its sessions.
+func (f *fleet) awaitCalm(ctx context.Context, s *site) {
+	const look, calm, patience = 200 * time.Millisecond, 0.1, 3 * time.Second // calm is in cores
+	if !slices.ContainsFunc(f.sites, func(other *site) bool { return other != s && other.config.Target == suite.Kafka && other.isStirred }) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for before, _ := f.idleCPU(s); pause(ctx, look); {
+		after, _ := f.idleCPU(s)
+		if (after - before).Seconds() < calm*look.Seconds() {
+			break
+		}
+		before = after
+	}
+	for _, other := range f.sites {
+		other.isStirred = false
+	}
+}
+
+// pause reports false if ctx ends first.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
