@@ -2,10 +2,14 @@ package failure
 
 import (
 	"context"
+	"flag"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 )
@@ -41,6 +45,8 @@ func TestMain(m *testing.M) {
 		}
 		defer os.RemoveAll(dir)
 	}
+	// A default only. The tests mostly wait, so more can run than there are cores.
+	_ = flag.Set("test.parallel", "4")
 	m.Run()
 }
 
@@ -51,6 +57,17 @@ func build(dir string) error {
 	}
 	return os.WriteFile(program, []byte(launcherScript), 0o755)
 }
+
+// noteSources lists the module's folders. go test records that, and so does not
+// reuse a result once the program, which it knows nothing of, has changed.
+var noteSources = sync.OnceFunc(func() {
+	_ = fs.WalkDir(os.DirFS("../../../.."), ".", func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() && path != "." && strings.HasPrefix(d.Name(), ".") {
+			return fs.SkipDir
+		}
+		return nil
+	})
+})
 
 func must(t testing.TB, err error) {
 	t.Helper()

@@ -27,6 +27,7 @@ func sandbox(t *testing.T, tools ...string) bool {
 		}
 		t.Skip(err)
 	}
+	noteSources()
 	self, err := os.Executable()
 	must(t, err)
 	child := unshared(self, "-test.run=^"+t.Name()+"$", "-test.v", "-test.timeout="+(5*patience).String())

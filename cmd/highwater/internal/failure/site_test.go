@@ -27,6 +27,7 @@ var brisk = []string{"broker.session.timeout.ms=2000", "broker.heartbeat.interva
 
 func startSite(t testing.TB, brokers, controllers int, settings ...string) localSite {
 	t.Helper()
+	noteSources()
 	spec := cluster.Spec{Dir: t.TempDir(), Binary: program, Brokers: brokers, Controllers: controllers}
 	for _, setting := range settings {
 		entry, err := config.ParseEntry(setting, t.Name())
