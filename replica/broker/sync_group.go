@@ -22,6 +22,9 @@ func (c *client) syncGroup(req *kmsg.SyncGroupRequest) kmsg.Response {
 	}
 	var synced group.Synced
 	err := checkMember(req.Group, req.InstanceID)
+	if req.Version >= 5 && (req.ProtocolType == nil || req.Protocol == nil) {
+		err = kerr.InconsistentGroupProtocol
+	}
 	if err == nil {
 		synced, err = awaitGroup(c, req.Group, func(s *group.Shard, now time.Time, reply func(group.Synced, error)) {
 			s.Sync(sync, now, reply)

@@ -120,14 +120,11 @@ func (s *Shard) admit(req Join, now time.Time) (*group, error) {
 	if req.Member != "" {
 		return nil, kerr.UnknownMemberID
 	}
-	g := &group{id: req.Group, since: now}
-	if err := s.checkFit(g, req); err != nil {
+	if err := s.usage.admitGroup(req.Group); err != nil {
 		return nil, err
 	}
-	if err := s.usage.admitGroup(g.id); err != nil {
-		return nil, err
-	}
-	return s.add(g), nil
+	g := s.add(&group{id: req.Group, since: now}) // As in Kafka, it stays even if req does not fit.
+	return g, s.checkFit(g, req)
 }
 
 func (s *Shard) checkJoin(req Join) error {
