@@ -1,5 +1,6 @@
-// Package stats turns repeated trials into estimates. A trial is one sample,
-// and nothing is assumed about how samples are distributed.
+// Package stats turns repeated trials into estimates and verdicts. A trial is
+// one sample. A median assumes nothing about how samples are distributed; a
+// comparison assumes that their logarithms are roughly normal.
 package stats
 
 import (
