@@ -108,7 +108,7 @@ func (c *crowd) checkGroup() {
 	}
 	c.require((g.state == Empty) == (len(g.members) == 0) || !g.deadline.IsZero(), "a group without members becomes empty")
 	c.require(len(g.members)+len(g.invited) <= c.cfg.MaxSize, "group.max.size")
-	c.require(c.rig.usage.Groups(g.state) == 1, "groups are counted by state")
+	c.require(c.usage.Groups(g.state) == 1, "groups are counted by state")
 	if g.state == Stable || g.state == CompletingRebalance {
 		c.require(g.byID[g.leader] != nil && g.allSupport(Protocol{Name: g.protocol}), "a generation has a leader and a common protocol")
 	}
