@@ -22,6 +22,7 @@ type cluster struct {
 	clock
 	random
 	network
+	storm
 	settings settings
 	trace    io.Writer
 	summary  Summary
@@ -35,10 +36,6 @@ type cluster struct {
 	messages      map[int64]*message
 	lastTimestamp int64
 	started       int // Processes so far.
-	// stormy is set while load and faults are made up at random.
-	stormy bool
-	// reckless storms destroy more data than the settings promise to survive.
-	reckless bool
 	// supervised nodes are restarted when they exit.
 	supervised bool
 }

@@ -57,6 +57,7 @@ func (k *controller) commit(command meta.Command) meta.Result {
 			p.tell(func() { p.receive(after) })
 		}
 	}
+	k.ambushChange()
 	return result
 }
 
@@ -116,9 +117,12 @@ func (k *controller) shutDown(broker meta.Member) (complete bool) {
 
 func (k *controller) alterISR(request meta.AlterISR, reply func([]meta.Outcome)) {
 	decide := func() { reply(k.commit(request).Outcomes) }
-	if k.holdingISRChanges {
+	switch {
+	case k.holdingISRChanges:
 		k.heldISRChanges = append(k.heldISRChanges, decide)
-	} else {
+	case k.ambushRequest(request):
+		k.after(k.between(0, 2*requestTimeout), decide)
+	default:
 		decide()
 	}
 }

@@ -107,6 +107,9 @@ func (p *process) check(err error) {
 	case errors.Is(err, syscall.EIO):
 		p.tracef("broker %d gives up: %v", p.id, err)
 		p.halt()
+		if p.stormy && p.chance(0.5) {
+			p.cutPower() // Linux may have dropped the pages that it failed to write.
+		}
 	default:
 		p.failf("broker %d fails: %v", p.id, err)
 	}

@@ -17,7 +17,7 @@ import (
 const (
 	maxInFlight  = 5
 	retryBackoff = 60 * ms
-	distinctKeys = 12
+	distinctKeys = 26
 )
 
 var errNoAnswer = errors.New("no answer")
@@ -122,13 +122,16 @@ func (p *producer) keepSending() {
 		if len(p.pending) == 0 || len(p.pending) < maxInFlight && (p.proven || p.identity == nil) {
 			messages := make([]*message, 1+p.IntN(3))
 			for i := range messages {
-				messages[i] = p.newMessage(p.IntN(distinctKeys), p.settings.compact && p.chance(0.3))
+				messages[i] = p.newMessage(p.fashionableKey(), p.settings.compact && p.chance(0.4))
 			}
 			p.send(messages...)
 		}
 		p.keepSending()
 	})
 }
+
+// fashionableKey moves on with time, so that no later write hides what became of a key.
+func (p *producer) fashionableKey() int { return (int(p.elapsed/(250*ms)) + p.IntN(4)) % distinctKeys }
 
 func (p *producer) busy() bool { return len(p.pending) > 0 }
 

@@ -54,6 +54,7 @@ func randomSettings(r random) settings {
 	s.brokers = max(s.replicas, oneOf(r, 2, 3))
 	s.minISR = min(s.replicas, oneOf(r, 1, 2, 2, 2, 3))
 	if s.compact = r.chance(0.35); s.compact {
+		s.fetchBytes = oneOf(r, 1, s.fetchBytes) // A slow copy leaves time for a failover.
 		s.segmentBytes, s.cleaningPeriods = oneOf(r, 400, 700), map[int32]time.Duration{}
 		for id := range int32(s.brokers) {
 			s.cleaningPeriods[id+1] = oneOf(r, 200*ms, 500*ms, 10*time.Second)

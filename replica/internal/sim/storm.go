@@ -5,6 +5,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/highwater-log/highwater/replica/internal/isr"
 	"github.com/highwater-log/highwater/replica/internal/meta"
 )
 
@@ -55,27 +56,64 @@ func onProcess(strike func(*process) (undo func())) fault {
 	}
 }
 
-// startStorm draws on only some kinds of fault, so that over many seeds each
-// few get the chance to meet often.
+// storm is how a run makes up its faults.
+type storm struct {
+	// stormy is set while load and faults are made up at random.
+	stormy bool
+	// mix is only some kinds of fault, so that over many seeds each few meet often.
+	mix []fault
+	// reckless storms destroy more data than the settings promise to survive.
+	reckless bool
+	// ambushes is the chance of a fault just as the cluster changes its shape.
+	ambushes float64
+}
+
 func (c *cluster) startStorm() {
-	c.stormy, c.supervised, c.reckless = true, true, c.chance(0.3)
-	mix := make([]fault, 2+c.IntN(8))
-	for i := range mix {
-		mix[i] = oneOf(c.random, faults...)
+	c.supervised = true
+	c.storm = storm{stormy: true, reckless: c.chance(0.3), ambushes: oneOf(c.random, 0, 0.1, 0.25)}
+	for range 2 + c.IntN(8) {
+		c.mix = append(c.mix, oneOf(c.random, faults...))
 	}
-	calm := oneOf(c.random, 200*ms, 500*ms, time.Second)
-	var strike func()
-	strike = func() {
-		if !c.stormy {
-			return
+	calm := oneOf(c.random, 200*ms, 500*ms, time.Second, 2*time.Second)
+	var repeat func()
+	repeat = func() {
+		if c.stormy {
+			c.strike(c.victim())
+			c.after(c.between(0, oneOf(c.random, 30*ms, calm, calm)), repeat)
 		}
-		c.summary.Faults++
-		if undo := oneOf(c.random, mix...)(c.victim()); undo != nil {
-			c.after(c.between(20*ms, oneOf(c.random, 400*ms, 1500*ms)), undo)
-		}
-		c.after(c.between(0, oneOf(c.random, 30*ms, calm, calm)), strike)
 	}
-	c.after(c.between(0, calm), strike)
+	c.after(c.between(0, calm), repeat)
+}
+
+func (c *cluster) strike(n *node) {
+	if !c.stormy {
+		return
+	}
+	c.summary.Faults++
+	if undo := oneOf(c.random, c.mix...)(n); undo != nil {
+		c.after(c.between(20*ms, oneOf(c.random, 400*ms, 1500*ms)), undo)
+	}
+}
+
+// ambushChange may strike while brokers act on a new image, or catch up after it.
+func (c *cluster) ambushChange() {
+	if c.stormy && c.chance(c.ambushes/2) {
+		c.after(c.between(0, 60*ms), func() { c.strike(c.victim()) })
+	}
+}
+
+// ambushRequest may strike a replica that a request would add to the ISR, and
+// reports whether the request is to be late.
+func (c *cluster) ambushRequest(request meta.AlterISR) bool {
+	if !c.stormy || !c.chance(2*c.ambushes) {
+		return false
+	}
+	for _, member := range request.Changes[0].ISR {
+		if member.BrokerEpoch != isr.Unknown {
+			c.after(0, func() { c.strike(c.node(member.ID)) })
+		}
+	}
+	return true
 }
 
 func (c *cluster) victim() *node {
