@@ -38,7 +38,10 @@ func (c *conn) contents(topic string) (pairs []string) {
 			if err != nil {
 				c.t.Fatal(err)
 			}
-			for r := range batch.Records(1 << 20) {
+			for r, err := range batch.Records(1 << 20) {
+				if err != nil {
+					c.t.Fatal(err)
+				}
 				pairs = append(pairs, fmt.Sprintf("%s=%s", r.Key, r.Value))
 			}
 			batches, offset = rest, batch.LastOffset()+1

@@ -10,6 +10,7 @@ import (
 	"github.com/highwater-log/highwater/netio"
 	"github.com/highwater-log/highwater/replica"
 	"github.com/highwater-log/highwater/replica/internal/controller"
+	"github.com/highwater-log/highwater/replica/internal/group"
 	"github.com/highwater-log/highwater/replica/internal/meta"
 )
 
@@ -72,7 +73,7 @@ func (b *broker) metrics() []prometheus.Collector {
 	return slices.Concat(
 		[]prometheus.Collector{b.timings.stages, b.timings.requests},
 		trafficMetrics("client", b.clients.Stats()), trafficMetrics("replication", b.followers.Stats()),
-		b.replicaMetrics(), b.cleanerMetrics(),
+		b.replicaMetrics(), b.cleanerMetrics(), groupMetrics(&b.groups.usage),
 	)
 }
 
@@ -117,6 +118,15 @@ func (b *broker) replicaMetrics() []prometheus.Collector {
 			return lag
 		}),
 	}
+}
+
+func groupMetrics(usage *group.Usage) []prometheus.Collector {
+	metrics := []prometheus.Collector{counter("group_rebalances_total", "Rebalances of the groups coordinated here.", nil, usage.Rebalances)}
+	for _, state := range group.States {
+		metrics = append(metrics, gauge("groups", "Groups coordinated here.", prometheus.Labels{"state": state.String()},
+			func() int64 { return usage.Groups(state) }))
+	}
+	return metrics
 }
 
 func (b *broker) cleanerMetrics() []prometheus.Collector {
