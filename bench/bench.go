@@ -30,6 +30,12 @@ type Options struct {
 	Set   []string // name=value
 	Sweep []string // name=a,b,c
 
+	// OMBWorkload and OMBDriver are files of the OpenMessaging Benchmark, which take the place of Suite.
+	OMBWorkload, OMBDriver string
+	// Search looks for the highest rate of each configuration that holds every limit in SLO.
+	Search bool
+	SLO    []string // such as e2e_p99<20ms
+
 	Out    string // the run's folder; by default a new one under runs/
 	Data   string // where brokers keep their logs; by default a temporary folder on a disk
 	Binary string // the highwater program that runs the brokers; by default this one
@@ -49,6 +55,8 @@ type Experiment struct {
 	options  Options
 	plan     *suite.Plan
 	security security.Client
+	search   *searching // nil unless the run chooses its rates
+	ombKeys  []result.OMBKey
 
 	original *result.Run // the run that this one repeats, if any
 	resumed  string      // its folder, if this one goes on in it
@@ -56,19 +64,19 @@ type Experiment struct {
 
 // Prepare checks the options and plans the trials. It starts and writes nothing.
 func Prepare(o Options) (*Experiment, error) {
-	plan, err := newPlan(o)
-	if err != nil {
+	e := &Experiment{options: o}
+	if err := e.newPlan(); err != nil {
 		return nil, InputError{err}
 	}
-	return newExperiment(o, plan)
+	return e.checked()
 }
 
-func newExperiment(o Options, plan *suite.Plan) (_ *Experiment, err error) {
-	e := &Experiment{options: o, plan: plan}
+// checked completes an experiment that has its plan.
+func (e *Experiment) checked() (_ *Experiment, err error) {
 	if err := e.checkOptions(); err != nil {
 		return nil, InputError{err}
 	}
-	if o.Binary == "" {
+	if e.options.Binary == "" {
 		if e.options.Binary, err = os.Executable(); err != nil {
 			return nil, err
 		}
@@ -104,25 +112,43 @@ func (e *Experiment) uses(feature func(suite.Config) bool) bool {
 // Warnings returns what was given and has no effect.
 func (e *Experiment) Warnings() []string { return e.security.Warnings }
 
-func newPlan(o Options) (*suite.Plan, error) {
+func (e *Experiment) newPlan() error {
+	o := &e.options
 	flags, err := suite.ParseFlags(o.Set, o.Sweep)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	s := suite.Suite{Name: "custom"}
-	if o.Suite != "" || len(o.Set)+len(o.Sweep) == 0 {
-		if s, err = findSuite(cmp.Or(o.Suite, defaultSuite)); err != nil {
-			return nil, err
-		}
+	switch {
+	case o.OMBWorkload != "" || o.OMBDriver != "":
+		s, err = e.importOMB(flags)
+	case o.Suite != "" || len(o.Set)+len(o.Sweep) == 0 && !o.Search:
+		s, err = findSuite(cmp.Or(o.Suite, defaultSuite))
 	}
-	return suite.NewPlan(s, flags)
+	if err != nil {
+		return err
+	}
+	if o.Search {
+		return e.planSearch(s, flags)
+	}
+	e.plan, err = suite.NewPlan(s, flags)
+	return err
+}
+
+// describePlan is the part of run.json that does not depend on the machine.
+func (e *Experiment) describePlan() result.Manifest {
+	m := e.plan.Manifest()
+	if m.OMB = e.ombKeys; e.search != nil {
+		e.search.describe(&m)
+	}
+	return m
 }
 
 // Describe writes the plan, with the time and the disk that it needs.
 func (e *Experiment) Describe(w io.Writer) error {
-	m := e.plan.Manifest()
-	text := report.Plan(&m) + "\n" + e.size() + "\n"
-	if _, err := e.findRoom(context.Background()); err != nil && e.plan.Disk() > 0 {
+	m := e.describePlan()
+	text := report.Plan(&m) + "\n" + describeOMBKeys(m.OMB) + e.size() + "\n"
+	if _, err := e.findRoom(context.Background()); err != nil {
 		text += "It cannot run here: " + err.Error() + "\n"
 	}
 	_, err := io.WriteString(w, text)
@@ -130,6 +156,9 @@ func (e *Experiment) Describe(w io.Writer) error {
 }
 
 func (e *Experiment) size() string {
+	if e.search != nil {
+		return e.search.size(e.plan)
+	}
 	disk := "no disk here"
 	if bytes := e.plan.Disk(); bytes > 0 {
 		disk = "up to " + humanize.Bytes(bytes) + " of disk"

@@ -28,7 +28,7 @@ func (r *runner) runProfiles(ctx context.Context) error {
 	for i := range r.plan.Configs {
 		if have, err := result.ReadProfiles(r.dir, i+1); err != nil {
 			return err
-		} else if have.Generator != nil {
+		} else if have.Generator != nil || r.search != nil && !r.isAnswer(i) {
 			continue
 		}
 		r.say(fmt.Sprintf("Profiling configuration %d of %d. %s", i+1, len(r.plan.Configs), r.manifest.Label(i+1)))

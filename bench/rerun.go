@@ -19,7 +19,7 @@ type Rerun struct {
 }
 
 // PrepareRerun plans a run again from its folder alone: the same configurations,
-// seed, order and payloads. Of the options, Suite, Set and Sweep have no part.
+// seed, order and payloads. Options that say what to measure have no part.
 func PrepareRerun(r Rerun, o Options) (*Experiment, error) {
 	original, err := result.Read(r.Dir)
 	if err == nil {
@@ -28,19 +28,20 @@ func PrepareRerun(r Rerun, o Options) (*Experiment, error) {
 	if err != nil {
 		return nil, InputError{err}
 	}
-	plan, err := suite.Replan(&original.Manifest, r.Dir, r.Remotes)
+	o.Profile = o.Profile || original.Profiled
+	e := &Experiment{options: o, original: original, ombKeys: original.OMB}
+	if original.Search != nil {
+		e.plan, e.search, err = replanSearch(&original.Manifest, r)
+	} else {
+		e.plan, err = suite.Replan(&original.Manifest, r.Dir, r.Remotes)
+	}
 	if err != nil {
 		return nil, InputError{err}
 	}
-	o.Profile = o.Profile || original.Profiled
-	e, err := newExperiment(o, plan)
-	if err != nil {
-		return nil, err
-	}
-	if e.original = original; r.Resume {
+	if r.Resume {
 		e.resumed = r.Dir
 	}
-	return e, nil
+	return e.checked()
 }
 
 func (r Rerun) check(original *result.Run, o Options) error {

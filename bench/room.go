@@ -30,7 +30,7 @@ func (e *Experiment) findRoom(ctx context.Context) (r room, err error) {
 	if r.volume, err = e.volume(); err != nil {
 		return r, err
 	}
-	return r, e.checkDisk(r.volume)
+	return r, e.checkFit(r.volume)
 }
 
 // checkKafkaFits makes sure that all of Kafka's clusters can stay up, since each new one needs a warm-up.
@@ -63,12 +63,4 @@ func (e *Experiment) volume() (scratch.Volume, error) {
 		}
 	}
 	return scratch.Volume{}, errors.New("no temporary folder is on a disk, and logs in memory would flatter the brokers; name a folder with --data")
-}
-
-func (e *Experiment) checkDisk(v scratch.Volume) error {
-	if e.plan.Disk() <= v.Free {
-		return nil
-	}
-	return fmt.Errorf("the run needs up to %s of free disk, and %s has %s; lower max.bytes, rate, duration or backlog, or name another folder with --data",
-		humanize.Bytes(e.plan.Disk()), v.Dir, humanize.Bytes(v.Free))
 }

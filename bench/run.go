@@ -59,7 +59,12 @@ func (e *Experiment) Run(ctx context.Context, log io.Writer) (_ *Outcome, err er
 	if err := r.openFolder(differences); err != nil {
 		return nil, err
 	}
-	if err = r.runTrials(ctx); err == nil && e.options.Profile {
+	if e.search != nil {
+		err = r.runSearch(ctx, room.volume.Free)
+	} else {
+		err = r.runTrials(ctx)
+	}
+	if err == nil && e.options.Profile {
 		err = r.runProfiles(ctx)
 	}
 	return r.finish(orInterrupted(ctx, err))
@@ -67,7 +72,7 @@ func (e *Experiment) Run(ctx context.Context, log io.Writer) (_ *Outcome, err er
 
 // newManifest describes the plan as it will run here and now.
 func (e *Experiment) newManifest(room room) (m result.Manifest, err error) {
-	m = e.plan.Manifest()
+	m = e.describePlan()
 	if e.original != nil {
 		m.Command = e.original.Command // It may name a built-in suite, where the plan spells it out.
 	}
@@ -120,8 +125,8 @@ func (e *Experiment) finished() int {
 }
 
 func (r *runner) announce(volume scratch.Volume) {
-	r.say(r.size())
-	if r.resumed != "" {
+	r.say(describeOMBKeys(r.ombKeys) + r.size())
+	if r.resumed != "" && r.search == nil {
 		r.say(fmt.Sprintf("Of the trials, %d are done and %d remain.", r.finished(), len(r.plan.Order)-r.finished()))
 	}
 	if r.plan.Disk() > 0 {

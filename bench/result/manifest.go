@@ -36,6 +36,8 @@ type Manifest struct {
 	Ended          *Ending         `json:"ended,omitempty"` // absent while running, and after a kill
 	Resumed        []Resumption    `json:"resumed,omitempty"`
 	WarmUps        []WarmUp        `json:"warm_ups,omitempty"`
+	Search         *Search         `json:"search,omitempty"`
+	OMB            []OMBKey        `json:"omb,omitempty"` // if the suite came from OMB's files
 	Configurations []Configuration `json:"configurations"`
 	Order          []Slot          `json:"order"`
 }

@@ -38,6 +38,8 @@ var importOrder = []string{
 	"bench/internal/chart",
 	"bench/internal/flame",
 	"bench/internal/suite",
+	"bench/internal/omb",
+	"bench/internal/search",
 	"bench/internal/progress",
 	"bench/internal/scratch",
 	"bench/internal/security",

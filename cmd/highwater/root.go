@@ -17,6 +17,7 @@ func newRootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		newRunCommand(), newRerunCommand(),
+		newSearchCommand(),
 		newSuitesCommand(),
 		newCompareCommand(),
 		newReportCommand(),

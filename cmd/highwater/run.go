@@ -13,8 +13,6 @@ import (
 )
 
 func newRunCommand() *cobra.Command {
-	var options bench.Options
-	var dryRun bool
 	cmd := &cobra.Command{
 		Use:   "run [SUITE]",
 		Short: "Measure a suite of configurations",
@@ -28,23 +26,32 @@ names, and any setting can be swept: docs/suites.md lists them.`,
   highwater run acks --set duration=5s --set client=raw
   highwater run --sweep acks=1,all --sweep batch.size=16KiB,256KiB
   highwater run --sweep target=highwater,kafka --set client=raw
-  highwater run --sweep target=highwater,localhost:9092 --set rate=20k`,
-		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 1 {
-				options.Suite = args[0]
-			}
-			experiment, err := bench.Prepare(options)
-			if err == nil {
-				err = runExperiment(cmd, experiment, dryRun)
-			}
-			return blameUsage(err)
-		},
+  highwater run --sweep target=highwater,localhost:9092 --set rate=20k
+  highwater run --omb-workload workloads/simple.yaml --omb-driver kafka.yaml --dry-run`,
+	}
+	return measuring(cmd, &bench.Options{})
+}
+
+// measuring completes a command that takes a suite and flags, and runs them.
+func measuring(cmd *cobra.Command, options *bench.Options) *cobra.Command {
+	var dryRun bool
+	cmd.Args = cobra.MaximumNArgs(1)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 1 {
+			options.Suite = args[0]
+		}
+		experiment, err := bench.Prepare(*options)
+		if err == nil {
+			err = runExperiment(cmd, experiment, dryRun)
+		}
+		return blameUsage(err)
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&options.Set, "set", nil, "give a setting a value, as `name=value`")
 	flags.StringArrayVar(&options.Sweep, "sweep", nil, "try each of a setting's values, as `name=a,b,c`")
-	addRunFlags(cmd, &options, &dryRun)
+	flags.StringVar(&options.OMBWorkload, "omb-workload", "", "take this workload `file` of the OpenMessaging Benchmark as the suite")
+	flags.StringVar(&options.OMBDriver, "omb-driver", "", "take topic and client settings from this OMB driver `file`")
+	addRunFlags(cmd, options, &dryRun)
 	return cmd
 }
 

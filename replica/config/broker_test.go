@@ -16,7 +16,7 @@ import (
 // entries reads name=value pairs separated by semicolons.
 func entries(t *testing.T, text string) []Entry {
 	t.Helper()
-	all, err := parseProperties(strings.ReplaceAll(text, ";", "\n"), "f")
+	all, err := ParseProperties(strings.ReplaceAll(text, ";", "\n"), "f")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -63,12 +63,12 @@ func ReadFile(path string) ([]Entry, error) {
 	if len(text) > maxFileBytes {
 		return nil, fmt.Errorf("%s: too large for a properties file: the limit is 1 MiB", path)
 	}
-	return parseProperties(string(text), path)
+	return ParseProperties(string(text), path)
 }
 
-// parseProperties hands the library one entry at a time, because it does not
-// tell which line an entry came from.
-func parseProperties(text, path string) ([]Entry, error) {
+// ParseProperties reads text that came from path. It hands the library one entry
+// at a time, because that does not tell which line an entry came from.
+func ParseProperties(text, path string) ([]Entry, error) {
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n")
 	var entries []Entry

@@ -73,7 +73,7 @@ func FuzzAnyFileIsReadOrRefused(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		all, err := parseProperties(text, "f")
+		all, err := ParseProperties(text, "f")
 		if err != nil {
 			return
 		}

@@ -56,6 +56,11 @@ func Read(path string) (Client, error) {
 		place, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), path), " ")
 		return Client{}, fmt.Errorf(`%s%s not a properties file of up to 1 MiB (write a backslash as \\)`, path, place)
 	}
+	return FromEntries(path, entries)
+}
+
+// FromEntries is Read for properties that came from the file at path.
+func FromEntries(path string, entries []config.Entry) (Client, error) {
 	var c Client
 	f := file{path, map[string]config.Entry{}}
 	for _, e := range entries {

@@ -39,21 +39,15 @@ func ReadFile(path string) (Suite, error) {
 
 // Read reads a suite in YAML. Messages call it path.
 func Read(r io.Reader, path string) (Suite, error) {
-	decoded := transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
-	text, err := io.ReadAll(io.LimitReader(decoded, maxFileBytes+1))
+	f := file(path)
+	body, err := f.parse(r, "suite")
 	if err != nil {
 		return Suite{}, err
 	}
-	if len(text) > maxFileBytes {
-		return Suite{}, fmt.Errorf("%s: too large for a suite: the limit is 64 KiB", path)
-	}
-	tree, err := parser.ParseBytes([]byte(plainSpace.Replace(string(text))), 0)
-	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
-		return Suite{}, fmt.Errorf("%s:%d: not valid YAML: %s", path, syntax.GetToken().Position.Line, syntax.GetMessage())
-	} else if err != nil {
-		return Suite{}, fmt.Errorf("%s: not valid YAML: %w", path, err)
-	}
-	return file(path).suite(tree)
+	base := filepath.Base(path)
+	s := Suite{Name: strings.TrimSuffix(base, filepath.Ext(base))}
+	err = f.eachPair(body, "a suite", func(key config.Entry, value ast.Node) error { return f.section(&s, key, value) })
+	return s, err
 }
 
 // file walks the syntax tree instead of decoding it, to keep each value as it
@@ -64,7 +58,22 @@ func (f file) origin(n ast.Node) string {
 	return fmt.Sprintf("%s:%d", string(f), n.GetToken().Position.Line)
 }
 
-func (f file) suite(tree *ast.File) (Suite, error) {
+// parse returns the file's one document.
+func (f file) parse(r io.Reader, what string) (ast.Node, error) {
+	decoded := transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	text, err := io.ReadAll(io.LimitReader(decoded, maxFileBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > maxFileBytes {
+		return nil, fmt.Errorf("%s: too large for a %s: the limit is 64 KiB", f, what)
+	}
+	tree, err := parser.ParseBytes([]byte(plainSpace.Replace(string(text))), 0)
+	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
+		return nil, fmt.Errorf("%s:%d: not valid YAML: %s", f, syntax.GetToken().Position.Line, syntax.GetMessage())
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: not valid YAML: %w", f, err)
+	}
 	var bodies []ast.Node
 	for _, doc := range tree.Docs {
 		if doc.Body != nil && doc.Body.Type() != ast.DirectiveType {
@@ -72,15 +81,12 @@ func (f file) suite(tree *ast.File) (Suite, error) {
 		}
 	}
 	if len(bodies) == 0 {
-		return Suite{}, fmt.Errorf("%s: the suite is empty", string(f))
+		return nil, fmt.Errorf("%s: the %s is empty", f, what)
 	}
 	if len(bodies) > 1 {
-		return Suite{}, fmt.Errorf("%s: a second YAML document: a file holds one suite", f.origin(bodies[1]))
+		return nil, fmt.Errorf("%s: a second YAML document: a file holds one %s", f.origin(bodies[1]), what)
 	}
-	base := filepath.Base(string(f))
-	s := Suite{Name: strings.TrimSuffix(base, filepath.Ext(base))}
-	err := f.eachPair(bodies[0], "a suite", func(key config.Entry, value ast.Node) error { return f.section(&s, key, value) })
-	return s, err
+	return bodies[0], nil
 }
 
 func (f file) section(s *Suite, key config.Entry, value ast.Node) (err error) {

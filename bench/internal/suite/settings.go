@@ -45,7 +45,7 @@ func defaultConfig() Config {
 const (
 	maxNodes      = 32
 	maxClients    = 1024
-	maxPartitions = 100_000
+	maxPartitions = 10_000_000
 	maxBuffer     = 64 << 20
 	maxLog        = int64(1) << 50
 )
@@ -57,7 +57,7 @@ var settings = []setting{
 		"Broker processes."),
 	define("controllers", count(0, 9), func(c *Config) *int { return &c.Controllers },
 		"Dedicated controller processes. With 0, brokers are also controllers."),
-	define("topics", count(1, 10_000), func(c *Config) *int { return &c.Topics },
+	define("topics", count(1, maxPartitions), func(c *Config) *int { return &c.Topics },
 		"Topics, made afresh for each trial."),
 	define("partitions", count(1, maxPartitions), func(c *Config) *int { return &c.Partitions },
 		"Partitions of each topic."),
