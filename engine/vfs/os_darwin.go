@@ -13,3 +13,5 @@ func syncData(fd int) error {
 }
 
 func (f *osFile) StartSync(_, _ int64) {}
+
+const errNoAttribute = unix.ENOATTR

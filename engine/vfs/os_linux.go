@@ -41,3 +41,5 @@ func (f *osFile) StartSync(position, length int64) {
 	// A failure to write back is reported by the Sync that follows.
 	_ = unix.SyncFileRange(f.fd, position, length, unix.SYNC_FILE_RANGE_WRITE)
 }
+
+const errNoAttribute = unix.ENODATA

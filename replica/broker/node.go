@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/highwater-log/highwater/engine"
+	"github.com/highwater-log/highwater/engine/vfs"
 	"github.com/highwater-log/highwater/replica/config"
 	"github.com/highwater-log/highwater/replica/internal/controller"
 	"github.com/highwater-log/highwater/replica/internal/peer"
@@ -22,7 +23,11 @@ var ErrHalt = errors.New("halted")
 // leaderships over, closes its logs and returns nil. It returns an error if the
 // node cannot start, or as soon as its disk fails.
 func Run(ctx context.Context, cfg config.Broker, log *slog.Logger) (err error) {
-	store, err := engine.OpenStore(cfg.DataDir, engine.StoreOptions{NodeID: cfg.NodeID, Logger: log})
+	files := vfs.OS
+	if cfg.SyncJournal {
+		files = vfs.Journaled()
+	}
+	store, err := engine.OpenStore(cfg.DataDir, engine.StoreOptions{FS: files, NodeID: cfg.NodeID, Logger: log})
 	if err != nil {
 		return err
 	}

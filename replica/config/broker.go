@@ -42,6 +42,7 @@ type Broker struct {
 
 	RecoveryThreads                              int
 	ProducerIDExpiration, RetentionCheckInterval time.Duration
+	SyncJournal                                  bool
 
 	Cleaner Cleaner
 	Groups  Groups
@@ -143,6 +144,7 @@ func plainFields(v values) Broker {
 		RecoveryThreads:              v.int("num.recovery.threads.per.data.dir"),
 		ProducerIDExpiration:         v.duration("producer.id.expiration.ms"),
 		RetentionCheckInterval:       v.duration("log.retention.check.interval.ms"),
+		SyncJournal:                  v.bool("log.sync.journal"),
 		Cleaner:                      v.cleaner(),
 		Groups:                       v.groups(),
 		values:                       v,

@@ -141,6 +141,8 @@ var table = []section{
 			Help: "Sync records that have been unsynced this long."},
 		{Name: "log.flush.scheduler.interval.ms", domain: int64From(0).millis(), Default: never,
 			Help: "Applies while log.flush.interval.ms is unset."},
+		{Name: "log.sync.journal", domain: boolean, Default: "false", Extension: true,
+			Help: "Record each file's synced length in an extended attribute, so that a power loss can be imitated. It adds no durability."},
 	}},
 	{"Retention", []Setting{
 		{Name: "log.cleanup.policy", TopicName: "cleanup.policy", domain: listOf("delete", "compact"), Default: "delete", scope: dynamic,
