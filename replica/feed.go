@@ -58,6 +58,7 @@ type cursor struct {
 	sent      Marks
 
 	accepted          bool // The position has been passed to its partition.
+	readFailed        bool // The last read did, and that has been logged.
 	isHeld, isTouched bool // The cursor is in the feed's list of that name.
 }
 

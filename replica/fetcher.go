@@ -69,6 +69,7 @@ func (f *Fetcher) Request(req *FetchRequest) {
 	for _, p := range moved {
 		if p.syncIfDue() != nil {
 			req.Positions = slices.DeleteFunc(req.Positions, func(at Position) bool { return at.Key == p.key })
+			p.stuck.Store(true)
 		}
 	}
 }

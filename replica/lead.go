@@ -76,8 +76,11 @@ func (p *Partition) entryFor(c *cursor, maxBytes int) (Entry, bool) {
 		case errors.Is(err, engine.ErrOffsetOutOfRange):
 			entry.Verdict = StartOver // Retention has overtaken the follower.
 		case err != nil && p.role.Load().leadsAt(c.LeaderEpoch):
-			p.manager.opts.Log.Error("cannot read for a follower", "partition", p.id, "offset", c.LogEnd, "cause", err)
+			if p.stuck.Store(true); !c.readFailed {
+				p.manager.opts.Log.Error("cannot read for a follower; retrying", "partition", p.id, "offset", c.LogEnd, "cause", err)
+			}
 		}
+		c.readFailed = err != nil
 	}
 	entry.Marks = p.marks()
 	// Checked last: a deposed leader may have truncated and refilled its log.

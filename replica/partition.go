@@ -25,6 +25,8 @@ type Partition struct {
 	// role is written under mu and read without it, so that reads need no lock.
 	role           atomic.Pointer[role]
 	tombstoneFloor atomic.Int64
+	// stuck is set when replication has failed here, until Tick tries again.
+	stuck atomic.Bool
 
 	// mu is held for every change to the log, so a role never changes during one.
 	mu        sync.Mutex
@@ -41,10 +43,7 @@ type Partition struct {
 
 	// While following.
 	fetcher *Fetcher
-	// failure is why the leader's last answer could not be applied, and stuck
-	// is set until the leader is asked again.
-	failure string
-	stuck   atomic.Bool
+	failure string // Why the leader's last answer could not be applied.
 }
 
 // role is the part that the controller gave this replica. It is immutable.

@@ -11,13 +11,16 @@ import (
 const longestMaintainPeriod = 250 * time.Millisecond
 
 // Tick acts on the passing of time: it expires waiting writes, drops lagging
-// followers and retries what failed. It does no I/O to disk. Call it often; its
+// followers and retries what failed. It never writes to disk. Call it often; its
 // period is the precision of those limits.
 func (m *Manager) Tick() {
 	var out Outbox
 	view, now := m.View(), m.opts.Now()
 	for _, p := range view.hosted {
-		if p.role.Load().leading || p.stuck.Swap(false) {
+		if p.stuck.Load() {
+			p.retry(&out)
+		}
+		if p.role.Load().leading {
 			p.tick(now, &out)
 		}
 	}
@@ -31,12 +34,20 @@ func (p *Partition) tick(now time.Time, out *Outbox) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.leader == nil {
-		p.reportNow()
 		return
 	}
 	p.advance(now, out) // A follower that was about to join may have stopped.
 	p.expireWrites(now, out)
 	p.propose(now)
+}
+
+// retry repeats the exchange with the leader, or with the followers.
+func (p *Partition) retry(out *Outbox) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stuck.Store(false)
+	p.reportNow()
+	out.touch(p.cursors)
 }
 
 func (p *Partition) reportNow() {
