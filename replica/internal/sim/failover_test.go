@@ -3,6 +3,7 @@ package sim
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -257,4 +258,29 @@ func TestRecordsAreReadableAfterARestartWithoutNewWrites(t *testing.T) {
 			s.require(s.runUntil(sessionTimeout, readable), "acknowledged records stay hidden")
 		})
 	}
+}
+
+func TestAFollowerThatCouldNotSyncAcknowledgesLater(t *testing.T) {
+	settings := plain(2, 1)
+	settings.flushMessages = 1
+	play(t, settings, func(s scene) {
+		undo := s.node(2).exhaustDescriptors()
+		s.write(acksAll)
+		undo()
+		s.awaitISR(1, 2)
+	})
+}
+
+func TestALeaderThatCouldNotReadFeedsItsFollowerLater(t *testing.T) {
+	play(t, plain(2, 1), func(s scene) {
+		s.node(2).kill()
+		s.fill(acksAll)
+		s.runFor(30 * time.Second) // The leader closes its old segments.
+		undo := s.node(1).exhaustDescriptors()
+		s.node(2).start()
+		s.runFor(time.Second)
+		s.require(s.log(2).EndOffset() == 0, "the leader could read")
+		undo()
+		s.awaitISR(1, 2)
+	})
 }

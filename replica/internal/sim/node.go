@@ -20,6 +20,8 @@ type node struct {
 	// trap, if not nil, springs after trapIn more changes to the disk.
 	trap   func() error
 	trapIn int
+	// outOfDescriptors fails whatever opens a file, which is no reason to go offline.
+	outOfDescriptors bool
 }
 
 // process is one run of a broker. It is wired as replica/broker wires a real one.
@@ -104,7 +106,7 @@ func (p *process) withOutbox(work func(*replica.Outbox)) {
 func (p *process) check(err error) {
 	switch {
 	case err == nil, p.dead:
-	case errors.Is(err, syscall.EIO):
+	case injected(err):
 		p.tracef("broker %d gives up: %v", p.id, err)
 		p.halt()
 		if p.stormy && p.chance(0.5) {
@@ -115,7 +117,18 @@ func (p *process) check(err error) {
 	}
 }
 
+func injected(err error) bool { return errors.Is(err, syscall.EIO) || vfs.OutOfDescriptors(err) }
+
+func (n *node) exhaustDescriptors() (undo func()) {
+	n.tracef("FAULT broker %d is out of descriptors", n.id)
+	n.outOfDescriptors = true
+	return func() { n.outOfDescriptors = false }
+}
+
 func (p *process) springTrap(op vfs.Op, _ string) error {
+	if p.outOfDescriptors && (op == vfs.OpOpen || op == vfs.OpCreate || op == vfs.OpSyncDir) {
+		return syscall.EMFILE
+	}
 	if p.dead || p.trap == nil || op == vfs.OpRead || op == vfs.OpOpen {
 		return nil
 	}
@@ -149,7 +162,7 @@ func (p *process) resume() {
 func (p *process) halt() {
 	p.tracef("broker %d stops", p.id)
 	if p.store != nil {
-		if err := p.store.Close(max(p.store.CleanEpoch(), p.epoch)); err != nil && !errors.Is(err, syscall.EIO) {
+		if err := p.store.Close(max(p.store.CleanEpoch(), p.epoch)); err != nil && !injected(err) {
 			p.failf("broker %d cannot close its logs: %v", p.id, err)
 		}
 	}
@@ -169,7 +182,7 @@ func (p *process) exit() {
 }
 
 func (p *process) vanish() {
-	p.dead, p.node.process = true, nil
+	p.dead, p.process = true, nil
 	if p.supervised {
 		p.after(oneOf(p.random, 10*ms, 100*ms, 400*ms, 1200*ms), p.start)
 	}

@@ -102,6 +102,8 @@ func (p *process) readLog(log *engine.Log) []stored {
 }
 
 func (p *process) readAll(offset int64, read func(offset int64) (engine.Span, error)) (records []stored) {
+	defer func(exhausted bool) { p.outOfDescriptors = exhausted }(p.outOfDescriptors)
+	p.outOfDescriptors = false // The checks must see the log whatever clients can.
 	for {
 		span, err := read(offset)
 		if errors.Is(err, engine.ErrOffline) {

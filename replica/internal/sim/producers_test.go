@@ -31,6 +31,7 @@ func TestAnOffsetKeepsOneValueThroughPausesAndKills(t *testing.T) {
 		s.startLoad()
 		for range 3 {
 			s.await("a full ISR", s.ledgers[0].isWhole)
+			s.runFor(500 * ms)
 			paused := s.partition(0).Leader
 			resume := s.node(paused).process.pause()
 			s.await("another leader", func() bool { return s.partition(0).Leader != paused })

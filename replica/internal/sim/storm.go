@@ -29,6 +29,7 @@ var faults = []fault{
 	onProcess(func(p *process) func() { p.run(p.halt); return nil }),
 	onProcess(func(p *process) func() { p.run(p.shutDown); return nil }),
 	onProcess((*process).pause),
+	(*node).exhaustDescriptors,
 	onProcess((*process).stallMetadata),
 	func(n *node) func() { return n.sever(n.id, n.peers()...) },
 	func(n *node) func() { return n.sever(n.id, append(n.peers(), controllerEnd)...) },
@@ -179,7 +180,7 @@ func (c *cluster) heal() {
 	c.controller.activate()
 	c.controller.releaseISRChanges()
 	for _, n := range c.nodes {
-		n.trap = nil
+		n.trap, n.outOfDescriptors = nil, false
 		n.start()
 		n.process.metadataStalled = false
 		n.process.resume()

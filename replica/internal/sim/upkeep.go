@@ -6,6 +6,7 @@ import (
 
 	"github.com/highwater-log/highwater/cleaner"
 	"github.com/highwater-log/highwater/engine"
+	"github.com/highwater-log/highwater/engine/vfs"
 	"github.com/highwater-log/highwater/replica"
 )
 
@@ -31,7 +32,9 @@ func (p *process) startUpkeep() {
 func (p *process) every(period time.Duration, chore func() error) {
 	var repeat func()
 	work := func() {
-		p.check(chore())
+		if err := chore(); errors.Is(err, engine.ErrOffline) || !vfs.OutOfDescriptors(err) {
+			p.check(err)
+		}
 		p.after(p.between(period/2, period*3/2), repeat)
 	}
 	repeat = func() { p.run(work) }
