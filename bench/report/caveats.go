@@ -17,8 +17,8 @@ const maxListed = 6
 // caveats are what a reader must know before trusting the table, the gravest first.
 func (s *summary) caveats() []string {
 	all := slices.Concat(
-		s.unfinished(), s.invalidTrials(), s.unreconciled(), s.fewRepeats(), s.saturation(), s.outrunReplication(),
-		s.generatorBound(),
+		s.unfinished(), s.invalidTrials(), s.unreconciled(), s.changedMidway(), s.coldKafka(), s.fewRepeats(),
+		s.saturation(), s.outrunReplication(), s.generatorBound(), s.busyNeighbours(),
 		s.about(hasThinTail,
 			"A percentile with fewer than five records beyond it is left out, in %s; raise the rate or the duration."),
 		s.warnings(), s.setting(),
@@ -103,7 +103,32 @@ func (s *summary) unreconciled() []string {
 	})
 }
 
+func (s *summary) changedMidway() []string {
+	var lines []string
+	for _, r := range s.Resumed {
+		if len(r.Differences) > 0 {
+			lines = append(lines, fmt.Sprintf("The run was resumed after trial %d under other conditions: %s.", r.Trials, strings.Join(r.Differences, "; ")))
+		}
+	}
+	return shorten(lines)
+}
+
+func (s *summary) coldKafka() []string {
+	return s.about(func(g *group) bool {
+		return slices.ContainsFunc(s.WarmUps, func(w result.WarmUp) bool { return !w.Settled && slices.Contains(w.Configurations, g.number) })
+	}, "Kafka's warm-up ended before its throughput had levelled off, in %s, so it may be faster than shown. Raise kafka.warmup.")
+}
+
+// busyNeighbours tells of clusters that took more than a twentieth of the machine while they waited their turn.
+func (s *summary) busyNeighbours() []string {
+	return s.about(func(g *group) bool { return g.estimate(result.IdleCPU).Median > 0.05*float64(s.Machine.Cores) },
+		"The run's other clusters used over 5%% of the CPU while idle, during the trials of %s.")
+}
+
 func (s *summary) fewRepeats() []string {
+	if s.Search != nil {
+		return nil
+	}
 	return s.about(func(g *group) bool { return len(g.valid) > 0 && len(g.valid) < stats.MinSamples },
 		"A 95%% interval needs six valid repeats, and there are fewer in %s. Without one, a difference may be noise.")
 }
@@ -134,8 +159,8 @@ func (s *summary) generatorBound() []string {
 
 // outranReplication reports whether leaders took records markedly faster than followers copied them.
 func outranReplication(g *group) bool {
-	committed := g.estimate(result.CommittedMBPerSecond)
-	return committed.Exists() && committed.Median < 0.9*g.estimate(result.MBPerSecond).Median
+	passed := g.estimate(result.CommittedMBPerSecond)
+	return passed.Exists() && passed.Median < 0.9*g.estimate(result.MBPerSecond).Median
 }
 
 func (s *summary) outrunReplication() []string {
@@ -180,7 +205,7 @@ func (s *summary) setting() []string {
 		lines = append(lines, fmt.Sprintf("Brokers and load generator shared %d cores and one disk, over loopback. "+
 			"That is not a cluster: trust the ratios more than the figures.", s.Machine.Cores))
 	}
-	if has(func(g group) bool { return g.Settings["target"] != "highwater" }) {
+	if has(func(g group) bool { return g.Settings["target"] != "highwater" && g.Settings["target"] != "kafka" }) {
 		lines = append(lines, "Of a cluster that was already running, neither the CPU time nor the broker settings are known.")
 	}
 	return lines

@@ -1,108 +1,131 @@
 package report
 
 import (
-	"bytes"
-	"cmp"
-	_ "embed"
 	"fmt"
-	htmltemplate "html/template"
-	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"text/template"
-	"time"
 
-	"github.com/dustin/go-humanize"
+	"github.com/highwater-log/highwater/bench/result"
 )
 
-const latencyMeaning = "Latency counts from when a record was due, to its acknowledgement (ack) or to a consumer (e2e)."
-
-var (
-	//go:embed report.md.tmpl
-	markdownSource string
-	//go:embed report.html.tmpl
-	htmlSource string
-
-	markdownTemplate = template.Must(template.New("report.md").Funcs(template.FuncMap{
-		"text": markdownText,
-		"code": func(text string) string { return "    " + strings.ReplaceAll(text, "\n", "\n    ") },
-	}).Parse(markdownSource))
-	htmlTemplate = htmltemplate.Must(htmltemplate.New("report.html").Parse(htmlSource))
-)
+// maxOpenRows is the longest table of figures that does not start folded.
+const maxOpenRows = 40
 
 // page is what report.md and report.html both say.
 type page struct {
-	Name, Question string
-	Caveats        []string
-	Axes, Figures  []column
-	Rows           int
-	Meaning        string
-	Settings       []fact
-	Machine        []fact
-	Command        string
+	Name, Question    string
+	Overview          string
+	Findings, Caveats []string
+	FindingsMeaning   string
+	Sections          []section
+	Settings, Machine []fact
+	Command           string
 }
 
-type fact struct{ Name, Value string }
+// section is left out if it has neither charts nor tables.
+type section struct {
+	Title  string
+	Notes  []string
+	Charts []picture
+	Tables []table
+}
 
-func (s *summary) page() page {
-	p := page{
-		Name: oneLine(s.Suite.Name), Question: oneLine(s.Suite.Question),
-		Caveats: s.caveats(), Axes: s.settingColumns(), Figures: s.figureColumns(), Rows: len(s.groups),
-		Meaning: "Each figure is the median over repeats, with its 95% interval where there is one. " + latencyMeaning +
+type picture struct {
+	Title string
+	File  string // in the folder of charts
+	SVG   []byte
+	Wide  bool   // too wide for a column of the page
+	Table *table // goes with it
+}
+
+type table struct {
+	Folded  string // if set, what the reader opens to see it
+	Columns []column
+	Rows    int
+}
+
+func newTable(columns []column) table { return table{Columns: columns, Rows: len(columns[0].Cells)} }
+
+// ID names the section in links and in the files of its charts. Titles are the program's own.
+func (sec section) ID() string { return strings.ReplaceAll(strings.ToLower(sec.Title), " ", "-") }
+
+func (sec *section) addChart(title string, svg []byte) *picture {
+	sec.Charts = append(sec.Charts, picture{Title: title, File: fmt.Sprintf("%s-%d.svg", sec.ID(), len(sec.Charts)+1), SVG: svg})
+	return &sec.Charts[len(sec.Charts)-1]
+}
+
+func (s *summary) page(dir string) (*page, error) {
+	read := func(trial int) (result.Detail, error) { return result.ReadDetail(dir, trial) }
+	percentiles, err := s.percentileSection(read)
+	if err != nil {
+		return nil, err
+	}
+	timeline, err := s.timelineSection(read)
+	if err != nil {
+		return nil, err
+	}
+	profiles, err := s.profileSection(dir)
+	if err != nil {
+		return nil, err
+	}
+	effects := s.effects()
+	p := &page{
+		Name: oneLine(s.Suite.Name), Question: s.question(),
+		Overview: s.overview(), Findings: s.findings(effects), Caveats: s.caveats(),
+		Sections: []section{
+			s.throughputSection(), percentiles, s.loadSection(), timeline, s.cpuSection(),
+			s.comparisonSection(effects), s.figureSection(), profiles, s.ombSection(),
+		},
+		Settings: s.settingFacts(), Machine: s.machineFacts(), Command: s.Command,
+	}
+	if len(effects) > 0 {
+		p.FindingsMeaning = "Ranges in brackets are 95% intervals."
+	}
+	if slices.ContainsFunc(effects, func(e *effect) bool { return len(e.pairs) > 1 }) {
+		p.FindingsMeaning += " A ratio is the geometric mean over the other swept settings."
+	}
+	if slices.ContainsFunc(effects, (*effect).inconclusive) {
+		p.FindingsMeaning += " The comparisons below say what would settle an open case."
+	}
+	p.Sections = slices.DeleteFunc(p.Sections, func(sec section) bool { return len(sec.Charts)+len(sec.Tables) == 0 })
+	return p, nil
+}
+
+func (s *summary) figureSection() section {
+	sec := section{Title: "All figures", Notes: []string{
+		"Each is the median over repeats, with its 95% interval where there is one. " + s.latencyMeaning() +
 			" MB is a million bytes of record values.",
-		Machine: s.machineFacts(), Command: s.Command,
+	}}
+	outran := slices.Contains(s.telling(), committed)
+	shown := slices.DeleteFunc(slices.Clone(s.headlines()), func(h headline) bool { return h == committed && !outran })
+	if figures := s.figureColumns(shown); len(figures) > 0 {
+		t := newTable(append(s.settingColumns(), figures...))
+		if t.Rows > maxOpenRows {
+			t.Folded = fmt.Sprintf("All %d configurations", t.Rows)
+		}
+		sec.Tables = []table{t}
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.Suite.Settings)) {
-		p.Settings = append(p.Settings, fact{oneLine(name), oneLine(s.Suite.Settings[name])})
-	}
-	return p
+	return sec
 }
 
-func (s *summary) machineFacts() []fact {
-	m, b := s.Machine, s.Binary
-	revision := b.Revision
-	if b.Modified {
-		revision += ", with uncommitted changes"
+func (s *summary) ombSection() section {
+	sec := section{Title: "OMB keys", Notes: []string{"What became of each key of the OpenMessaging Benchmark's files."}}
+	columns := []column{{Title: "place"}, {Title: "key"}, {Title: "value"}, {Title: "fate"}, {Title: "effect"}}
+	for _, key := range s.OMB {
+		for i, text := range []string{key.Place, key.Name, key.Value, string(key.Fate), key.Effect} {
+			columns[i].Cells = append(columns[i].Cells, cell{Text: oneLine(text)})
+		}
 	}
-	facts := []fact{
-		{"Started", s.Started.UTC().Format(time.DateTime) + " UTC"},
-		{"Trials", fmt.Sprintf("%d, in an order shuffled within each repeat from seed %d", len(s.Trials), s.Seed)},
-		{"CPU", fmt.Sprintf("%d cores of %s", m.Cores, cmp.Or(m.CPU, m.Arch))},
-		{"Memory", humanize.IBytes(m.MemoryBytes)},
-		{"System", m.OS + "/" + m.Arch + " " + m.Kernel},
-		{"File system", m.FileSystem},
-		{"highwater", b.Version + ", built with " + b.Go},
-		{"Revision", revision},
-		{"Binary's SHA-256", b.SHA256},
+	if t := newTable(columns); t.Rows > 0 {
+		t.Folded = fmt.Sprintf("All %d keys", t.Rows)
+		sec.Tables = []table{t}
 	}
-	for i := range facts {
-		facts[i].Value = oneLine(facts[i].Value)
-	}
-	return slices.DeleteFunc(facts, func(f fact) bool { return f.Value == "" })
+	return sec
 }
 
-func (s *summary) markdown() ([]byte, error) {
-	var out bytes.Buffer
-	err := markdownTemplate.Execute(&out, s.page())
-	return out.Bytes(), err
-}
-
-func (s *summary) html() ([]byte, error) {
-	var out bytes.Buffer
-	err := htmlTemplate.Execute(&out, s.page())
-	return out.Bytes(), err
-}
-
-var (
-	// Markup anywhere in a line, and what code hosts turn into a link, a mention or a formula.
-	markdownSyntax = regexp.MustCompile("[\\\\`*_\\[\\]|#~!$@]|://|\\bwww\\.")
-	markdownTags   = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
-)
-
-// markdownText keeps one line of text from being read as markup. The template never starts a line with it.
-func markdownText(text string) string {
-	return markdownTags.Replace(markdownSyntax.ReplaceAllStringFunc(text, func(match string) string {
-		return match[:len(match)-1] + `\` + match[len(match)-1:]
-	}))
+func (s *summary) latencyMeaning() string {
+	if len(s.where((*group).streams)) == 0 {
+		return ""
+	}
+	return "Latency counts from when a record was due, to its acknowledgement (ack) or to a consumer (e2e)."
 }

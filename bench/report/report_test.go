@@ -1,79 +1,14 @@
 package report
 
 import (
-	"bytes"
-	"os"
-	"path/filepath"
+	"encoding/xml"
 	"strings"
 	"testing"
-	"unicode"
 
-	"github.com/mattn/go-runewidth"
 	"golang.org/x/perf/benchfmt"
 
 	"github.com/highwater-log/highwater/bench/result"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// newRun has two configurations. Its throughput is 100 MB/s in the first repeat, and 2 more in each next one.
-func newRun(repeats int) *result.Run {
-	run := &result.Run{Manifest: result.Manifest{Suite: result.Suite{
-		Name: "cost", Question: "What does it cost?", Sweep: []result.Axis{{Name: "acks", Values: []string{"1", "all"}}},
-	}}}
-	for _, acks := range run.Suite.Sweep[0].Values {
-		run.Configurations = append(run.Configurations, result.Configuration{
-			Values: []string{acks}, Settings: map[string]string{"target": "highwater", "rate": "200000"},
-		})
-	}
-	for i := range 2 * repeats {
-		slot := result.Slot{Configuration: 1 + i%2, Repeat: 1 + i/2}
-		run.Order = append(run.Order, slot)
-		run.Trials = append(run.Trials, result.Trial{Number: i + 1, Slot: slot, Valid: true, Figures: map[result.Metric]float64{
-			result.MBPerSecond: float64(100 + i/2*2), result.RecordsPerSecond: 97000, result.BrokerCPUPerGB: 4.5,
-			result.AckP50: 250, result.AckP99: 1750, result.AckSamples: 1000, result.EndToEndP50: 300, result.EndToEndP99: 2000,
-		}})
-	}
-	return run
-}
-
-// render returns every report of the run by its file's name, and the terminal's as "terminal".
-func render(t *testing.T, run *result.Run) map[string]string {
-	t.Helper()
-	dir := t.TempDir()
-	w, err := result.Create(dir, run.Manifest)
-	must(t, err)
-	for _, trial := range run.Trials {
-		must(t, w.Add(trial, result.Detail{}))
-	}
-	read, err := Build(dir)
-	must(t, err)
-	var terminal bytes.Buffer
-	must(t, Terminal(&terminal, read))
-	reports := map[string]string{"terminal": terminal.String()}
-	for _, name := range []string{"summary.csv", "bench.txt", "report.md", "report.html"} {
-		text, err := os.ReadFile(filepath.Join(dir, name))
-		must(t, err)
-		reports[name] = string(text)
-	}
-	return reports
-}
-
-// expect looks for each phrase, or for its absence if it starts with "no ", ignoring how lines are broken and padded.
-func expect(t *testing.T, text string, phrases ...string) {
-	t.Helper()
-	for _, phrase := range phrases {
-		wanted, absent := strings.CutPrefix(phrase, "no ")
-		if strings.Contains(strings.Join(strings.Fields(text), " "), wanted) == absent {
-			t.Errorf("want %q in\n%s", phrase, text)
-		}
-	}
-}
 
 func TestSixRepeatsGiveAnIntervalInEveryReport(t *testing.T) {
 	reports := render(t, newRun(6))
@@ -95,7 +30,7 @@ func TestInvalidTrialsAreLeftOutAndNamed(t *testing.T) {
 	run.Trials = run.Trials[:11]
 	for name, text := range render(t, run) {
 		expect(t, text, "no 7777")
-		if name != "summary.csv" && name != "bench.txt" {
+		if name == "terminal" || strings.HasPrefix(name, "report.") {
 			expect(t, text, "Trial 2: node 2 died (acks=all)", "11 of its 12 trials finished")
 		}
 	}
@@ -119,7 +54,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	const text = "<script>x</script> | [a](http://b) *c*\n# \x1b[31m"
 	run := newRun(1)
 	run.Suite.Name, run.Suite.Question, run.Command, run.Configurations[0].Values[0] = text, text, text, "="+text
-	run.Trials[0].Note = text
+	run.Trials[0].Note, run.Suite.Sweep[0].Name = text, text
 	reports := render(t, run)
 	expect(t, reports["report.html"], "no <script>", "&lt;script&gt;")
 	expect(t, reports["summary.csv"], `"'=<script>`)
@@ -128,8 +63,11 @@ func TestUsersTextStaysText(t *testing.T) {
 			expect(t, line, "no <script>", "no [a]", "no *c*", "no http://", "no ; | ")
 		}
 	}
-	if strings.ContainsFunc(reports["terminal"], func(r rune) bool { return r != '\n' && unicode.IsControl(r) }) {
-		t.Errorf("control codes in %q", reports["terminal"])
+	for name, svg := range reports {
+		if strings.HasSuffix(name, ".svg") {
+			expect(t, svg, "no <script>")
+			must(t, xml.Unmarshal([]byte(svg), new(struct{})))
+		}
 	}
 	lines := 0
 	for reader := benchfmt.NewReader(strings.NewReader(reports["bench.txt"]), "bench.txt"); reader.Scan(); lines++ {
@@ -153,10 +91,6 @@ func TestTerminalFitsOneHundredColumns(t *testing.T) {
 		run.Configurations[0].Values[0] = strings.Repeat("x", width)
 		text := render(t, run)["terminal"]
 		expect(t, text, "105 ±5%", "4.50 ±0%")
-		for line := range strings.Lines(text) {
-			if runewidth.StringWidth(strings.TrimSuffix(line, "\n")) > 100 {
-				t.Errorf("a value %d wide gives the line %q", width, line)
-			}
-		}
+		expectPlainAndNarrow(t, text)
 	}
 }

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,7 +39,26 @@ func summarize(run *result.Run) *summary {
 			g.invalid = append(g.invalid, t)
 		}
 	}
+	if run.Search != nil {
+		s.sortByRate()
+	}
 	return s
+}
+
+// sortByRate orders the configurations of a search, which are stored as they were tried. Rate is the last axis.
+func (s *summary) sortByRate() {
+	load := func(g group) float64 {
+		if rate, paced := g.offered(); paced {
+			return rate
+		}
+		return math.Inf(1)
+	}
+	others := s.allAxes()[:max(len(s.Suite.Sweep)-1, 0)]
+	searches := partition(s.groups, func(g group) string { return g.key(others) })
+	for _, tried := range searches {
+		slices.SortStableFunc(tried, func(a, b group) int { return cmp.Compare(load(a), load(b)) })
+	}
+	s.groups = slices.Concat(searches...)
 }
 
 var percentiles = map[result.Metric]struct {
@@ -63,15 +84,67 @@ func figure(t result.Trial, metric result.Metric) (float64, bool) {
 	return v, ok
 }
 
-// estimate is the median of a metric over the valid trials.
-func (g *group) estimate(metric result.Metric) stats.Estimate {
-	var samples []float64
+// samples are a metric's figures in the valid trials.
+func (g *group) samples(metric result.Metric) (samples []float64) {
 	for _, t := range g.valid {
 		if v, ok := figure(t, metric); ok {
 			samples = append(samples, v)
 		}
 	}
-	return stats.Median(samples)
+	return samples
+}
+
+// estimate is the median of a metric over the valid trials.
+func (g *group) estimate(metric result.Metric) stats.Estimate { return stats.Median(g.samples(metric)) }
+
+// swamped reports whether the metric is a latency that only measures how long a queue had to grow.
+func (g *group) swamped(metric result.Metric) bool {
+	_, isPercentile := percentiles[metric]
+	return (isPercentile || metric == result.AckMax || metric == result.EndToEndMax) && g.marked(result.Saturated)
+}
+
+// comparable reports whether there are figures of the metric that mean what its name says.
+func (g *group) comparable(metric result.Metric) bool {
+	return len(g.samples(metric)) > 0 && !g.swamped(metric)
+}
+
+// streams reports whether records were written and read at once, as opposed to a log being filled first.
+func (g *group) streams() bool { return cmp.Or(g.Settings["workload"], "stream") == "stream" }
+
+// offered is the fixed rate in records per second, if there is one.
+func (g *group) offered() (rate float64, paced bool) {
+	rate, err := strconv.ParseFloat(g.Settings["rate"], 64)
+	return rate, err == nil && g.streams()
+}
+
+func (g *group) paced() bool {
+	_, paced := g.offered()
+	return paced
+}
+
+// keptUp reports whether the throughput only repeats the rate that was offered.
+func (g *group) keptUp() bool {
+	rate, paced := g.offered()
+	return paced && !g.marked(result.Saturated) && g.estimate(result.RecordsPerSecond).Median >= 0.95*rate
+}
+
+// where lists the configurations that match.
+func (s *summary) where(matches func(*group) bool) (groups []*group) {
+	for i := range s.groups {
+		if matches(&s.groups[i]) {
+			groups = append(groups, &s.groups[i])
+		}
+	}
+	return groups
+}
+
+func (s *summary) having(metric result.Metric) []*group {
+	return s.where(func(g *group) bool { return g.comparable(metric) })
+}
+
+// seeks reports whether the run only read at random offsets, where reads count and not bytes.
+func (s *summary) seeks() bool {
+	return len(s.where(func(g *group) bool { return g.Settings["workload"] != "seek" })) == 0
 }
 
 // total sums a count over the valid trials.

@@ -19,16 +19,47 @@ type headline struct {
 	scale       float64
 }
 
-var headlines = []headline{
-	{result.MBPerSecond, "throughput", "MB/s", 1},
-	{result.AckP50, "ack p50", "ms", 1e-3},
-	{result.AckP99, "ack p99", "ms", 1e-3},
-	{result.EndToEndP50, "e2e p50", "ms", 1e-3},
-	{result.EndToEndP99, "e2e p99", "ms", 1e-3},
-	{result.BrokerCPUPerGB, "broker CPU", "s/GB", 1},
-	{result.CommittedMBPerSecond, "committed", "MB/s", 1},
-	{result.RecordsPerSecond, "records", "per s", 1},
-	{result.BacklogDrained, "backlog drained", "s", 1e-3},
+var (
+	throughput  = headline{result.MBPerSecond, "throughput", "MB/s", 1}
+	committed   = headline{result.CommittedMBPerSecond, "committed", "MB/s", 1}
+	records     = headline{result.RecordsPerSecond, "records", "per s", 1}
+	ackP50      = headline{result.AckP50, "ack p50", "ms", 1e-3}
+	ackP99      = headline{result.AckP99, "ack p99", "ms", 1e-3}
+	endToEndP50 = headline{result.EndToEndP50, "e2e p50", "ms", 1e-3}
+	endToEndP99 = headline{result.EndToEndP99, "e2e p99", "ms", 1e-3}
+	brokerCPU   = headline{result.BrokerCPUPerGB, "broker CPU", "s/GB", 1}
+	drained     = headline{result.BacklogDrained, "backlog drained", "s", 1e-3}
+	memory      = headline{result.BrokerMemory, "memory", "MB", 1}
+
+	headlines = []headline{throughput, ackP50, ackP99, endToEndP50, endToEndP99, brokerCPU, memory, committed, records, drained}
+
+	// A seek is counted by reads, and the time of one is stored as an end-to-end latency.
+	seekRate      = headline{result.RecordsPerSecond, "throughput", "reads/s", 1}
+	readP50       = headline{result.EndToEndP50, "read p50", "ms", 1e-3}
+	readP99       = headline{result.EndToEndP99, "read p99", "ms", 1e-3}
+	seekHeadlines = []headline{seekRate, readP50, readP99, brokerCPU, memory}
+)
+
+// headlines are those that suit the workload, the throughput first.
+func (s *summary) headlines() []headline {
+	if s.seeks() {
+		return seekHeadlines
+	}
+	return headlines
+}
+
+// telling leaves out the headlines that would only repeat the throughput, and memory unless
+// clusters differ: the configurations that share one inherit each other's.
+func (s *summary) telling() []headline {
+	outran := len(s.where(outranReplication)) > 0
+	clusters := partition(s.groups, func(g group) string { return fmt.Sprint(g.Settings["target"], g.Settings["brokers"], g.Broker) })
+	return slices.DeleteFunc(slices.Clone(s.headlines()), func(h headline) bool {
+		return h == records || h == committed && !outran || h == memory && len(clusters) == 1
+	})
+}
+
+func (h headline) isRate() bool {
+	return h == throughput || h == committed || h == records || h == seekRate
 }
 
 const (
@@ -38,17 +69,28 @@ const (
 
 // column is a column of the table of results, with a cell for each configuration.
 type column struct {
-	metric      result.Metric // empty for a swept setting
 	Title, Unit string
+	Figure      bool // aligned to the right
 	Cells       []cell
 }
 
 // cell is a median, or a setting's value, with its interval spelt in two ways.
 type cell struct {
 	Text     string
+	Emphasis emphasis
 	Interval string // "118–131"
 	spread   string // "±6%"
+	Verdict  string
+	Note     string
 }
+
+// emphasis is how much a cell stands out, by its class in the page's style sheet.
+type emphasis string
+
+const (
+	strong emphasis = "strong"
+	faint  emphasis = "faint"
+)
 
 // settingColumns are the columns that tell the rows apart.
 func (s *summary) settingColumns() []column {
@@ -64,10 +106,10 @@ func (s *summary) settingColumns() []column {
 }
 
 // figureColumns are the headlines that any configuration has.
-func (s *summary) figureColumns() []column {
+func (s *summary) figureColumns(headlines []headline) []column {
 	var columns []column
 	for _, h := range headlines {
-		c := column{metric: h.metric, Title: h.title, Unit: h.unit}
+		c := column{Title: h.title, Unit: h.unit, Figure: true}
 		for _, g := range s.groups {
 			c.Cells = append(c.Cells, g.cell(h))
 		}
@@ -80,17 +122,17 @@ func (s *summary) figureColumns() []column {
 
 func (g *group) cell(h headline) cell {
 	e := g.estimate(h.metric)
-	_, isLatency := percentiles[h.metric]
+	leads := h == throughput || h == seekRate
 	switch {
-	case len(g.valid) == 0 && len(g.invalid) > 0 && h.metric == result.MBPerSecond:
+	case len(g.valid) == 0 && len(g.invalid) > 0 && leads:
 		return cell{Text: "invalid"}
 	case !e.Exists():
 		return cell{Text: absent}
-	case isLatency && g.marked(result.Saturated):
+	case g.swamped(h.metric):
 		return cell{Text: "saturated"}
 	}
 	c := cell{Text: threeDigits(e.Median * h.scale)}
-	if h.metric == result.MBPerSecond && g.marked(result.GeneratorBound) {
+	if leads && g.marked(result.GeneratorBound) {
 		c.Text = generatorMark + c.Text
 	}
 	if e.HasInterval() {

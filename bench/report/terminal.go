@@ -20,41 +20,34 @@ const (
 	gutter           = "  "
 )
 
-// Terminal writes the run's table and caveats as plain text, at most 100 columns wide.
+// Terminal writes the run's table, findings and caveats as plain text, at most 100 columns wide.
 func Terminal(w io.Writer, run *result.Run) error {
 	s := summarize(run)
 	var lines []string
 	if s.Suite.Question != "" {
 		lines = wrap(oneLine(s.Suite.Question), "", "")
 	}
-	if figures := s.terminalColumns(); len(figures) > 0 {
+	if figures := s.figureColumns(s.telling()); len(figures) > 0 {
 		lines = append(lines, s.terminalTables(figures)...)
 		lines = append(lines, "")
 		key := "Medians over repeats. "
 		if slices.ContainsFunc(s.groups, func(g group) bool { return len(g.valid) >= stats.MinSamples }) {
 			key = "Medians over repeats; ± reaches the farther end of the 95% interval. "
 		}
-		lines = append(lines, wrap(key+latencyMeaning, "", "")...)
+		lines = append(lines, wrap(key+s.latencyMeaning(), "", "")...)
 	}
 	lines = append(lines, "")
+	if findings := s.findings(s.effects()); len(findings) > 0 {
+		for _, finding := range findings {
+			lines = append(lines, wrap(finding, "", "  ")...)
+		}
+		lines = append(lines, "")
+	}
 	for _, caveat := range s.caveats() {
 		lines = append(lines, wrap(caveat, "- ", "  ")...)
 	}
 	_, err := fmt.Fprintln(w, strings.Trim(strings.Join(lines, "\n"), "\n"))
 	return err
-}
-
-// terminalColumns leaves out the figures that would only repeat the throughput.
-func (s *summary) terminalColumns() []column {
-	return slices.DeleteFunc(s.figureColumns(), func(c column) bool {
-		switch c.metric {
-		case result.CommittedMBPerSecond:
-			return len(s.outrunReplication()) == 0
-		case result.RecordsPerSecond:
-			return !slices.ContainsFunc(s.groups, func(g group) bool { return g.Settings["workload"] == "seek" })
-		}
-		return false
-	})
 }
 
 // terminalTables lays the figures beside the settings, in as many tables as the width demands.

@@ -16,12 +16,18 @@ func newReportCommand() *cobra.Command {
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			run, err := report.Build(args[0])
-			if errors.Is(err, result.ErrMissing) || errors.Is(err, result.ErrNewer) || errors.Is(err, result.ErrDamaged) {
-				return usageError{err}
-			} else if err != nil {
-				return err
+			if err != nil {
+				return blameFolder(err)
 			}
 			return report.Terminal(cmd.OutOrStdout(), run)
 		},
 	}
+}
+
+// blameFolder makes a usage error of a folder that is no run, or one that cannot be read.
+func blameFolder(err error) error {
+	if errors.Is(err, result.ErrMissing) || errors.Is(err, result.ErrNewer) || errors.Is(err, result.ErrDamaged) {
+		return usageError{err}
+	}
+	return err
 }

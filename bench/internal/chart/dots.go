@@ -15,8 +15,9 @@ const (
 // Dots shows one figure for several things: each sample, their median and its interval.
 type Dots struct {
 	Title   string
-	Heading string // says what the rows' labels are
-	Axis    string // the figure and its unit
+	Heading string  // says what the rows' labels are
+	Axis    string  // the figure and its unit
+	Reach   float64 // the axis goes at least this far, so that charts can share a scale
 	Rows    []Row
 }
 
@@ -42,6 +43,7 @@ func (d Dots) SVG() []byte {
 		s.write(d.Heading, small)
 	}
 	var values span
+	values.add(Linear, d.Reach)
 	var left, right vg.Length
 	for _, r := range d.Rows {
 		values.add(Linear, r.Samples...)
@@ -52,7 +54,7 @@ func (d Dots) SVG() []byte {
 	p.X.Label.Text, p.Y.Min, p.Y.Max = d.Axis, 0, float64(max(len(d.Rows), 1))
 	p.Add(painter(d.paint))
 	Linear.apply(&p.X, values)
-	p.Draw(draw.Crop(s.take(body), left+margin, -right, 0, 0))
+	p.Draw(draw.Crop(s.take(body), left+margin, -right-margin, 0, 0))
 	return s.finish()
 }
 
@@ -70,8 +72,13 @@ func (d Dots) paint(c draw.Canvas, p *plot.Plot) {
 		if len(r.Samples) == 0 {
 			continue
 		}
+		fill(c, r.Style.colour(0.5), box(c.Min.X, x(r.Median), middle, 1))
 		if r.Low < r.High {
 			fill(c, r.Style.colour(0.25), box(x(r.Low), x(r.High), middle, 13))
+		}
+		if len(r.Samples) == 1 {
+			fill(c, r.Style.colour(1), diamond(nil, vg.Point{X: x(r.Median), Y: middle}, 4.5))
+			continue
 		}
 		var dots vg.Path
 		for n, v := range r.Samples {
