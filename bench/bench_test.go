@@ -113,3 +113,20 @@ func TestADamagedClaimMatchesNoTopics(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestAGeneratorThatCrowdsTheBrokersIsMarked(t *testing.T) {
+	const ms = time.Millisecond
+	for name, c := range map[string]struct {
+		generator, brokers time.Duration
+		want               bool
+	}{
+		"two fifths of a full machine": {800 * ms, 1150 * ms, true},
+		"a fifth of a full machine":    {400 * ms, 1550 * ms, false},
+		"two fifths, with room":        {400 * ms, 600 * ms, false},
+	} {
+		o := observation{Measurement: load.Measurement{Window: time.Second, GeneratorCPU: c.generator}, brokerCPU: &c.brokers, cores: 2, flatOut: true}
+		if got := o.marks(); (len(got) == 1) != c.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}

@@ -45,7 +45,7 @@ func (r *runner) warmUp(ctx context.Context, s *site) error {
 		w.Settled = hasSettled(w.MBPerSecond)
 		r.say(fmt.Sprintf("  %v: %.1f MB/s", time.Since(began).Round(time.Second), rate))
 	}
-	if w.Seconds = time.Since(began).Round(time.Millisecond).Seconds(); !w.Settled {
+	if w.Seconds = float64(time.Since(began).Milliseconds()) / 1000; !w.Settled {
 		r.say(fmt.Sprintf("warning: kafka.warmup=%v ended the warm-up, so Kafka may be slower than it can be", limit))
 	}
 	return r.results.AddWarmUp(w)

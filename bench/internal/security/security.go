@@ -72,7 +72,8 @@ func FromEntries(path string, entries []config.Entry) (Client, error) {
 			c.Warnings = append(c.Warnings, fmt.Sprintf("%s: %s has no effect: only security comes from this file, and the rest from --set", e.Origin, e.Name))
 		}
 	}
-	return c, c.protect(f)
+	err := c.protect(f)
+	return c, err
 }
 
 var settingName = regexp.MustCompile(`^[a-z]+(\.[a-z0-9]+)+$|^(acks|retries)$`)

@@ -112,16 +112,16 @@ func (c *Config) brokerDefaults() map[string]string {
 	if c.Target.IsRunning() {
 		return nil
 	}
-	// The next trial needs the disk, and must not pay for a deletion.
-	defaults := map[string]string{"log.segment.delete.delay.ms": "0"}
+	defaults := map[string]string{
+		// The next trial needs the disk. Kafka looks for work this often, and at 0 that takes a tenth of a core.
+		"log.segment.delete.delay.ms":      "100",
+		"group.initial.rebalance.delay.ms": "0", // Set-up waits for every member anyway.
+	}
 	if c.Target == Kafka {
 		defaults["log.initial.task.delay.ms"] = "0" // Otherwise it deletes nothing in its first 30 s.
 	}
 	if c.spec.Workload == load.Compact {
 		defaults["log.cleaner.backoff.ms"] = "20" // A sleep of 15 s would be charged the idle nodes' CPU.
-	}
-	if c.spec.Assignment == load.Group {
-		defaults["group.initial.rebalance.delay.ms"] = "0" // Set-up waits for every member anyway.
 	}
 	return defaults
 }

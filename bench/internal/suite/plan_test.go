@@ -186,7 +186,8 @@ func TestSettingsReachTheRightParty(t *testing.T) {
   kafka:warmup: 60s
 `).Manifest().Configurations[0]
 	wantTopic := map[string]string{"compression.type": "zstd", "flush.messages": "1"}
-	wantBroker := map[string]string{"min.insync.replicas": "2", "broker.session.timeout.ms": "3000", "socket.sendfile": "false", "log.segment.delete.delay.ms": "0"}
+	wantBroker := map[string]string{"min.insync.replicas": "2", "broker.session.timeout.ms": "3000", "socket.sendfile": "false",
+		"log.segment.delete.delay.ms": "100", "group.initial.rebalance.delay.ms": "0"}
 	if diff := cmp.Diff(wantTopic, c.Topic) + cmp.Diff(wantBroker, c.Broker); diff != "" {
 		t.Error(diff)
 	}

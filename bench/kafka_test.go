@@ -1,0 +1,59 @@
+package bench
+
+import (
+	"errors"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/highwater-log/highwater/replica/config"
+)
+
+func TestWarmUpEndsOnlyWhenThroughputHasStoppedClimbing(t *testing.T) {
+	for name, c := range map[string]struct {
+		rates []float64
+		want  bool
+	}{
+		"too short to tell":       {[]float64{8, 8, 8, 8, 8, 8}, false},
+		"climbing":                {[]float64{8, 10, 13, 17, 21, 25, 29, 33, 36}, false},
+		"a pause in the climb":    {[]float64{8, 10, 13, 20, 21, 20, 21, 20, 20}, false},
+		"climbing past a dropout": {[]float64{30, 30, 31, 31, 32, 31, 36, 2, 37}, false},
+		"level, with noise":       {[]float64{8, 20, 30, 38, 41, 39, 37, 44, 40, 41, 36, 40}, true},
+	} {
+		if got := hasSettled(c.rates); got != c.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}
+
+func TestWithoutKafkaTheErrorSaysHowToGetIt(t *testing.T) {
+	t.Setenv("KAFKA_HOME", t.TempDir())
+	e, err := Prepare(Options{Set: []string{"target=kafka"}})
+	if err == nil {
+		_, err = e.Run(t.Context(), io.Discard)
+	}
+	if !errors.As(err, new(InputError)) || !strings.Contains(err.Error(), "make kafka") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestASettingThatDidNotTakeEffectIsAnError(t *testing.T) {
+	told := effective([]kadm.Config{
+		{Key: "log.segment.bytes", Value: new("2097152")}, {Key: "num.io.threads", Value: new("8")},
+		{Key: "zookeeper.connect", Sensitive: true}, {Key: "log.dirs", Value: new("data")}, {Key: "ssl.provider", Value: new("x")},
+	}, map[string]string{"num.io.threads": "8", "zookeeper.connect": "x"}, config.LookupBroker)
+	if len(told) != 2 || checkEffect(map[string]string{"num.io.threads": "8.0", "log.segment.bytes": "2097152"}, told) != nil {
+		t.Errorf("recorded %v", told)
+	}
+	for want, err := range map[string]error{
+		"num.io.threads=4, and reports 8":     checkEffect(map[string]string{"num.io.threads": "4"}, told),
+		"lacks the setting zookeeper.connect": checkEffect(map[string]string{"zookeeper.connect": "x"}, told),
+		"--set topic.segment.ms=":             checkSameDefaults(map[string]string{"segment.ms": "1"}, map[string]string{"segment.ms": "2"}),
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
