@@ -47,7 +47,8 @@ func TestAFullDiskStopsItsBrokerAndLosesNothing(t *testing.T) {
 	must(t, s.RestartNode(victim)) // too early, which must do no harm
 	s.awaitExit(victim)
 
-	run(t, "mount", "-o", "remount,size=1g", data)
+	// The recorded options name an owner that a user namespace does not know.
+	run(t, "mount", "--options-mode=ignore", "-o", "remount,size=1g", data)
 	s.restart(victim)
 	s.electPreferred(streamTopic)
 	stream.verify()
