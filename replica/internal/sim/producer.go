@@ -88,6 +88,7 @@ type producer struct {
 	// of a stranger is its first, so clients pipeline only after that.
 	proven  bool
 	pending []*batch
+	ackedIn int32 // The highest leader epoch that has acknowledged a batch.
 }
 
 func (c *cluster) newProducer(index int32, acks acks, idempotent bool) *producer {
@@ -159,7 +160,7 @@ type attempt struct {
 	number int
 	broker *process
 	epoch  int32 // The broker's leader epoch when it took the batch.
-	oldest bool  // By then, every earlier batch had been acknowledged.
+	oldest bool  // By then, every earlier batch had been acknowledged, and none by a later leader.
 }
 
 func (p *producer) request(batches []*batch) {
@@ -188,11 +189,11 @@ func (p *process) produce(attempts []*attempt) {
 			a.Answer(-1, kerr.NotLeaderForPartition)
 			continue
 		}
-		a.oldest = a.busy() && a.pending[0] == a.batch
 		var leading bool
 		if a.epoch, leading = r.Leadership(); leading {
 			p.ledgerOf(r).noteAttempt(a.batch, a.epoch)
 		}
+		a.oldest = a.busy() && a.pending[0] == a.batch && a.epoch >= a.ackedIn
 		writes[i] = replica.Write{Batch: slices.Clone(a.batch.bytes), Commit: a.acks == acksAll, Deadline: p.now().Add(requestTimeout), Waiter: a}
 	}
 	if r != nil {
@@ -210,6 +211,7 @@ func (a *attempt) Answer(offset int64, err error) replica.Flusher {
 		a.tracef("broker %d answers %v for t-%d with acks=%d: offset %d, error %v", a.broker.id, a.batch.messages, a.index, a.acks, offset, err)
 	}
 	if err == nil {
+		a.ackedIn = max(a.ackedIn, a.epoch)
 		a.ledgers[a.index].acknowledge(a, offset)
 	} else if offset != -1 {
 		a.failf("a refusal (%v) carries offset %d", err, offset)
