@@ -20,7 +20,7 @@ func (p property) appliesIn(block string) bool {
 
 const (
 	noTransactions = "records are sent without transactions"
-	ownTiming      = "the harness has its own timeouts and retries, the same for every target"
+	ownTiming      = "the harness has its own timeouts and retries"
 	ownClient      = "the harness's client has no such setting"
 	ownGroups      = "the harness names and runs its own groups"
 	ownCommits     = "a group commits its offsets every 5 s"

@@ -169,7 +169,7 @@ func (t *translation) connection(servers, security []source) {
 		case t.flag("target") != "":
 			t.record(s, "", result.Overridden, "by "+t.flag("target"))
 		default:
-			t.record(s, "", result.Overridden, "by a cluster that the run starts; --set target=HOST:PORT measures yours")
+			t.record(s, "", result.Overridden, "by the run's own cluster; --set target=HOST:PORT measures yours")
 		}
 	}
 	for _, s := range security {
@@ -203,7 +203,7 @@ func (t *translation) javaDefaults(given map[string]source) error {
 	}
 	if s := given[inFlight]; t.fates[s].Fate == result.Honoured && s.Value != "5" &&
 		!t.ever(idempotence, func(v string) bool { return v != "true" }) && !t.ever("client", func(v string) bool { return v == "raw" }) {
-		t.ignore(s, "client=stock always allows 5 requests in flight when idempotent")
+		t.ignore(s, "client=stock allows 5 when idempotent")
 	}
 	return err
 }

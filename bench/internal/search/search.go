@@ -19,10 +19,11 @@ const FlatOut = 0
 const (
 	// Precision is the greatest ratio of the failing rate to the passing one in a finished search.
 	Precision = 1.05
-	// strikes is how often a rate must fail, so that one stall cannot condemn it.
+	// strikes is how often a rate must fail. Two failures in a row count as
+	// one, because one stall can reach from a trial into the next.
 	strikes = 2
 	// TypicalTrials and maxNarrowing leave out the confirming trials.
-	TypicalTrials = 12
+	TypicalTrials = 10
 	maxNarrowing  = 28
 )
 
@@ -43,13 +44,14 @@ type tally struct {
 	rate           float64
 	held           []int // trial numbers
 	achieved       float64
-	failures       int
+	strikes        int
+	lastStrike     int // by the search's own count of trials
 	failure        string
 	generatorBound bool
 }
 
 // MaxTrials bounds the trials of the search.
-func (s *Search) MaxTrials() int { return maxNarrowing + s.Confirmations + strikes - 1 }
+func (s *Search) MaxTrials() int { return maxNarrowing + s.Confirmations + strikes }
 
 // Observe takes in a trial at the rate that Next gave, and returns why it fails, if it does.
 func (s *Search) Observe(rate float64, t result.Trial) (failure string) {
@@ -68,7 +70,9 @@ func (s *Search) Observe(rate float64, t result.Trial) (failure string) {
 	if failure = s.Objective.Failure(t, s.Linger); failure == "" {
 		at.held, at.achieved = append(at.held, t.Number), math.Round(t.Figures[result.RecordsPerSecond])
 	} else {
-		at.failures++
+		if at.strikes == 0 || at.lastStrike < s.trials-1 {
+			at.strikes, at.lastStrike = at.strikes+1, s.trials
+		}
 		at.failure, at.generatorBound = failure, slices.Contains(t.Marks, result.GeneratorBound)
 	}
 	return failure
@@ -80,30 +84,33 @@ func (s *Search) Next() (rate float64, ok bool) {
 		return FlatOut, s.trials < strikes
 	}
 	b := s.bracket()
-	if rate, ok = s.narrow(b); ok && s.trials < maxNarrowing {
+	rate, isWide := s.narrow(b)
+	switch {
+	case isWide && s.trials < maxNarrowing:
 		return rate, true
+	case b.passing.rate > 0 && !s.confirms(b.passing):
+		return b.passing.rate, s.trials < s.MaxTrials()
+	default:
+		return b.failing.rate, b.isDoubtful() && s.trials < s.MaxTrials()
 	}
-	return b.passing.rate, b.passing.rate > 0 && !s.confirms(b.passing) && s.trials < s.MaxTrials()
 }
 
 // bracket is where the search stands. A rate of 0 means that there is no such tally.
+// One trial places an end of the bracket, and the ends are tried again once they are close.
 type bracket struct {
-	failing tally // the lowest that is struck out
-	passing tally // the highest below that to have held
-	doubted tally // between those: it has only failed, but not often enough
+	failing tally // the lowest that is struck out or has never held
+	passing tally // the one below it
 }
+
+func (b bracket) isDoubtful() bool { return b.failing.rate > 0 && b.failing.strikes < strikes }
 
 func (s *Search) bracket() (b bracket) {
 	for _, t := range s.tallies {
-		switch {
-		case t.failures >= strikes:
+		if t.strikes >= strikes || len(t.held) == 0 {
 			b.failing = t
-			return b
-		case len(t.held) > 0:
-			b.passing, b.doubted = t, tally{}
-		default:
-			b.doubted = t
+			break
 		}
+		b.passing = t
 	}
 	return b
 }
@@ -113,14 +120,12 @@ func (s *Search) narrow(b bracket) (float64, bool) {
 	low, high := b.passing.rate, b.failing.rate
 	// The answer is usually near the guess, so the first step away from it is short.
 	up, down := 2.0, 4.0
-	if len(s.tallies) == 1 {
+	if max(low, high) == s.guess {
 		up, down = 1.2, 2
 	}
 	switch {
 	case len(s.tallies) == 0:
 		return s.guess, true
-	case b.doubted.rate > 0:
-		return b.doubted.rate, true
 	case high == 0:
 		next := s.clamp(max(low*up, low+1))
 		return next, next > low
@@ -160,7 +165,7 @@ func (s *Search) conclusion(b bracket) result.Conclusion {
 		return result.Unfinished
 	case s.guess == 0:
 		return result.Unworkable
-	case isWide || b.passing.rate > 0 && !s.confirms(b.passing):
+	case isWide || b.isDoubtful() || b.passing.rate > 0 && !s.confirms(b.passing):
 		return result.OutOfTrials
 	case b.passing.rate == 0:
 		return result.NoRateHolds
