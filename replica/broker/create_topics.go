@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"crypto/rand"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -27,10 +28,12 @@ func (c *client) createTopics(req *kmsg.CreateTopicsRequest) kmsg.Response {
 		}
 		answered[topic.Topic] = true
 		command, err := createCommand(topic, cfg)
-		if twice[topic.Topic] {
+		switch command.ValidateOnly = req.ValidateOnly; {
+		case twice[topic.Topic]:
 			err = refuse(kerr.InvalidRequest, "the request names topic %q more than once", topic.Topic)
-		}
-		if command.ValidateOnly = req.ValidateOnly; err == nil {
+		case err != nil:
+			err = cmp.Or(changes.checkName(command), err)
+		default:
 			err = changes.createTopic(command)
 		}
 		resp.Topics = append(resp.Topics, createdTopic(command, cfg, err))
@@ -82,6 +85,12 @@ func assignmentOf(topic kmsg.CreateTopicsRequestTopic) ([][]int32, error) {
 		assignment[p.Partition] = append([]int32{}, p.Replicas...)
 	}
 	return assignment, nil
+}
+
+// checkName says whether the name is invalid or taken. As in Kafka, that comes
+// before any other fault, since clients take TOPIC_ALREADY_EXISTS for success.
+func (ch *changes) checkName(command meta.CreateTopic) error {
+	return ch.submit(meta.CreateTopic{Name: command.Name, ID: command.ID, Partitions: 1, ReplicationFactor: 1, ValidateOnly: true})
 }
 
 func (ch *changes) createTopic(command meta.CreateTopic) error {

@@ -7,12 +7,16 @@ import (
 
 func init() { register(kmsg.DescribeCluster, 0, 1, (*client).describeCluster) }
 
-const brokerEndpoints = 1
+const brokerEndpoints, controllerEndpoints = 1, 2
 
 func (c *client) describeCluster(req *kmsg.DescribeClusterRequest) kmsg.Response {
 	resp, image := kmsg.NewPtrDescribeClusterResponse(), c.replicas.View().Image
 	if req.EndpointType != brokerEndpoints {
-		resp.ErrorCode, resp.ErrorMessage = describe(refuse(kerr.MismatchedEndpointType, "controllers do not serve clients; ask for brokers"))
+		code := kerr.UnsupportedEndpointType
+		if req.EndpointType == controllerEndpoints {
+			code = kerr.MismatchedEndpointType
+		}
+		resp.ErrorCode, resp.ErrorMessage = describe(refuse(code, "only brokers serve clients; ask for their endpoints"))
 		return resp
 	}
 	resp.ClusterID, resp.ControllerID = image.ClusterID, c.controllerID(image)

@@ -3,6 +3,7 @@ package broker
 import (
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/highwater-log/highwater/replica"
@@ -99,7 +100,13 @@ func (c *client) read(result *fetchResult, view *replica.View, req *kmsg.FetchRe
 	reader := replica.Reader{LeaderEpoch: source.leaderEpoch, FromFollower: req.Version >= firstFollowerFetch}
 	if source.lastEpoch >= 0 {
 		epoch, end, err := source.partition.EpochEnd(reader, source.lastEpoch)
-		if err == nil && end >= 0 && (epoch < source.lastEpoch || end < source.offset) {
+		if err == nil && (end < 0 || source.offset < source.partition.Log().StartOffset()) {
+			err = kerr.OffsetOutOfRange
+		}
+		if result.err = err; err != nil {
+			return
+		}
+		if epoch < source.lastEpoch || end < source.offset {
 			result.divergence = &kmsg.FetchResponseTopicPartitionDivergingEpoch{Epoch: epoch, EndOffset: end}
 		}
 	}

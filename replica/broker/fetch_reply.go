@@ -62,10 +62,7 @@ func sameTopic(results []fetchResult) int {
 
 // appendHead writes what precedes the records.
 func (r *fetchResult) appendHead(dst []byte, version int16, e encoder) []byte {
-	logStart, highWatermark := r.LogStart, r.HighWatermark
-	if r.err != nil {
-		logStart, highWatermark = -1, -1
-	}
+	logStart, highWatermark := r.marks()
 	dst = kbin.AppendInt16(kbin.AppendInt32(dst, r.source.index), errorCode(r.err))
 	dst = kbin.AppendInt64(dst, highWatermark)
 	dst = kbin.AppendInt64(dst, highWatermark) // Without transactions, all that is committed is stable.

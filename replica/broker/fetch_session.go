@@ -18,6 +18,9 @@ const (
 	noSession   = -1
 )
 
+// noEpoch skips the check of the leader epoch. In a Fetch, so does any negative one.
+const noEpoch = -1
+
 // fetchSession is the partitions that a consumer reads. They tell it when they
 // change, so an idle one costs nothing. A session lives as long as its
 // connection; a Fetch that asks for none has one of its own, with id 0.
@@ -72,6 +75,10 @@ func (c *client) sessionFor(req *kmsg.FetchRequest) (*fetchSession, error) {
 		c.endSession()
 		return nil, kerr.FetchSessionIDNotFound
 	}
+	if len(s.sources) == 0 {
+		c.endSession()
+		return &fetchSession{}, nil
+	}
 	s.nextEpoch = s.nextEpoch%math.MaxInt32 + 1
 	return s, nil
 }
@@ -83,7 +90,7 @@ func (c *client) beginSession(req *kmsg.FetchRequest) *fetchSession {
 	}
 	s := &fetchSession{sources: map[topicPartition]*fetchSource{}, full: true, changed: make(signal, 1)}
 	s.update(req)
-	if wanted && len(s.sources) > 0 && len(s.sources) <= c.cfg.MaxPartitions && c.sessionSlots.TryAcquire(1) {
+	if wanted && len(s.sources) <= c.cfg.MaxPartitions && c.sessionSlots.TryAcquire(1) {
 		s.id, s.nextEpoch, s.watching = rand.Int32N(math.MaxInt32)+1, 1, true
 		c.session = s
 	}
@@ -111,7 +118,7 @@ func (s *fetchSession) update(req *kmsg.FetchRequest) {
 				}
 			}
 			source.offset, source.maxBytes = asked.FetchOffset, int(asked.PartitionMaxBytes)
-			source.leaderEpoch, source.lastEpoch = asked.CurrentLeaderEpoch, asked.LastFetchedEpoch
+			source.leaderEpoch, source.lastEpoch = max(asked.CurrentLeaderEpoch, noEpoch), asked.LastFetchedEpoch
 			source.markReady()
 		}
 	}
@@ -188,13 +195,21 @@ func (s *fetchSession) conclude(results []fetchResult) []fetchResult {
 	}
 	for i := range results {
 		r := &results[i]
-		r.source.logStart, r.source.highWatermark = r.LogStart, r.HighWatermark
+		r.source.logStart, r.source.highWatermark = r.marks()
 		if r.Span.Len() > 0 || r.final() {
 			r.source.markReady()
 		}
 	}
 	s.full, s.ordered = false, nil
 	return results
+}
+
+// marks are the ends of the log as the reply gives them.
+func (r *fetchResult) marks() (logStart, highWatermark int64) {
+	if r.err != nil {
+		return -1, -1
+	}
+	return r.LogStart, r.HighWatermark
 }
 
 func (r *fetchResult) isNews() bool {

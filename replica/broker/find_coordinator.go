@@ -22,7 +22,7 @@ const (
 )
 
 func (c *client) findCoordinator(req *kmsg.FindCoordinatorRequest) kmsg.Response {
-	resp, refusal := kmsg.NewPtrFindCoordinatorResponse(), c.prepareCoordinators(req.CoordinatorType)
+	resp, refusal := kmsg.NewPtrFindCoordinatorResponse(), c.prepareCoordinators(req.CoordinatorType, req.Version)
 	view := c.replicas.View()
 	find := func(key string) kmsg.FindCoordinatorResponseCoordinator {
 		at, err := endpoint{id: -1, port: -1}, refusal
@@ -54,8 +54,11 @@ func coordinatorOf(id string, image *meta.Image) (endpoint, error) {
 }
 
 // prepareCoordinators creates the offsets topic on first need.
-func (c *client) prepareCoordinators(keyType int8) error {
+func (c *client) prepareCoordinators(keyType int8, version int16) error {
 	switch {
+	case keyType == transactionKeyType && version < 3:
+		// These are librdkafka's versions. It retries on any other code, and never shows the message.
+		return refuse(kerr.TransactionalIDAuthorizationFailed, "%v", errTransactions)
 	case keyType == transactionKeyType:
 		return errTransactions
 	case keyType == shareKeyType:

@@ -1,6 +1,8 @@
 package broker
 
 import (
+	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
@@ -58,21 +60,21 @@ func (c *client) alter(alterations []alteration, validateOnly bool) []error {
 }
 
 func (a alteration) command(view *replica.View) (meta.AlterConfig, error) {
-	owner, err := a.find(view)
-	if err != nil {
+	if err := a.checkForm(); err != nil {
 		return meta.AlterConfig{}, err
 	}
+	owner, missing := a.find(view)
+	if missing != nil && a.kind != kmsg.ConfigResourceTypeTopic {
+		return meta.AlterConfig{}, missing
+	} else if missing != nil {
+		owner.topic = a.name // As in Kafka, a bad setting is reported before a missing topic.
+	}
 	command := meta.AlterConfig{Topic: owner.topic, Broker: owner.broker, Replace: a.replace}
-	twice := repeated(a.edits, func(e configEdit) string { return e.Name })
+	edited := map[string]bool{}
 	for _, edit := range a.edits {
-		switch {
-		case twice[edit.Name]:
-			return command, refuse(kerr.InvalidRequest, "the request names %s more than once", edit.Name)
-		case edit.Op == kmsg.IncrementalAlterConfigOpDelete:
+		if edited[edit.Name] = true; edit.Op == kmsg.IncrementalAlterConfigOpDelete {
 			command.Delete = append(command.Delete, edit.Name)
 			continue
-		case edit.Value == nil:
-			return command, refuse(kerr.InvalidRequest, "%s has no value", edit.Name)
 		}
 		value, err := owner.editedValue(edit, view)
 		if err != nil {
@@ -80,11 +82,28 @@ func (a alteration) command(view *replica.View) (meta.AlterConfig, error) {
 		}
 		command.Set = append(command.Set, config.Entry{Name: edit.Name, Value: value})
 	}
-	kept := slices.DeleteFunc(slices.Clone(owner.overrides), func(e config.Entry) bool {
-		_, edited := twice[e.Name]
-		return edited || a.replace
-	})
-	return command, owner.check(append(kept, command.Set...), view)
+	kept := slices.DeleteFunc(slices.Clone(owner.overrides), func(e config.Entry) bool { return edited[e.Name] || a.replace })
+	if errors.Is(missing, kerr.InvalidTopicException) {
+		return command, missing
+	}
+	return command, cmp.Or(owner.check(append(kept, command.Set...), view), missing)
+}
+
+// checkForm finds the faults that do not depend on the cluster.
+func (a alteration) checkForm() error {
+	twice := repeated(a.edits, func(e configEdit) string { return e.Name })
+	for _, edit := range a.edits {
+		switch {
+		case twice[edit.Name]:
+			return refuse(kerr.InvalidRequest, "the request names %s more than once", edit.Name)
+		case edit.Value == nil && edit.Op != kmsg.IncrementalAlterConfigOpDelete:
+			return refuse(kerr.InvalidRequest, "%s has no value", edit.Name)
+		}
+	}
+	if a.kind == kmsg.ConfigResourceTypeTopic && a.name == "" {
+		return refuse(kerr.InvalidRequest, "a topic's settings need its name; the defaults are broker settings")
+	}
+	return nil
 }
 
 func (o configOwner) editedValue(edit configEdit, view *replica.View) (string, error) {

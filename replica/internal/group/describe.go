@@ -6,7 +6,8 @@ type Summary struct {
 	State            State
 }
 
-// Description is a group in full. Only a stable one has a protocol, metadata and assignments.
+// Description is a group in full. Only a stable one has a protocol and metadata.
+// During a rebalance, members show their last assignment, as in Kafka.
 type Description struct {
 	Summary
 	Protocol string
@@ -37,7 +38,7 @@ func (s *Shard) Describe(id string) (Description, bool) {
 	if g.state != Stable {
 		d.Protocol = ""
 		for i := range d.Members {
-			d.Members[i].Metadata, d.Members[i].Assignment = nil, nil
+			d.Members[i].Metadata = nil
 		}
 	}
 	return d, true

@@ -9,6 +9,11 @@ import (
 
 // rebalance asks every member to join again, unless that has been asked already.
 func (g *group) rebalance(now time.Time) {
+	if g.state == CompletingRebalance { // The generation's assignment never took effect.
+		for _, m := range g.members {
+			m.assignment = nil
+		}
+	}
 	if g.state == PreparingRebalance {
 		return
 	}
@@ -59,7 +64,7 @@ func (g *group) beginGeneration(now time.Time) {
 	g.enter(CompletingRebalance, now)
 	g.protocol, g.leader, g.deadline = g.electProtocol(), g.members[0].id, now.Add(g.rebalanceTimeout())
 	for _, m := range g.members {
-		m.assignment, m.owesSync = nil, true
+		m.owesSync = true
 		m.answerJoin(g.joined(m), nil, now)
 	}
 }

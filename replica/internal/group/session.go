@@ -64,7 +64,7 @@ func (s *Shard) assign(g *group, assignments map[string][]byte, now time.Time) {
 		}
 	}
 	for _, m := range g.members {
-		growth += len(assignments[m.id])
+		growth += len(assignments[m.id]) - len(m.assignment)
 	}
 	if err := s.usage.admitBytes(growth); err != nil {
 		stored(err, now)
