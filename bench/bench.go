@@ -24,11 +24,12 @@ import (
 
 // Options say what to measure, as the flags of "highwater run" do.
 type Options struct {
-	// Suite is a built-in name or a file. If empty, Set and Sweep alone describe
+	// Suite is a built-in name or a file. If empty, Set, Sweep and Faults describe
 	// the run; if they are empty too, the suite is acks.
-	Suite string
-	Set   []string // name=value
-	Sweep []string // name=a,b,c
+	Suite  string
+	Set    []string // name=value
+	Sweep  []string // name=a,b,c
+	Faults []string // WHEN: WHAT; together they replace the suite's
 
 	// OMBWorkload and OMBDriver are files of the OpenMessaging Benchmark, which take the place of Suite.
 	OMBWorkload, OMBDriver string
@@ -118,11 +119,12 @@ func (e *Experiment) newPlan() error {
 	if err != nil {
 		return err
 	}
+	flags.AddFaults(o.Faults)
 	s := suite.Suite{Name: "custom"}
 	switch {
 	case o.OMBWorkload != "" || o.OMBDriver != "":
 		s, err = e.importOMB(flags)
-	case o.Suite != "" || len(o.Set)+len(o.Sweep) == 0 && !o.Search:
+	case o.Suite != "" || len(o.Set)+len(o.Sweep)+len(o.Faults) == 0 && !o.Search:
 		s, err = findSuite(cmp.Or(o.Suite, defaultSuite))
 	}
 	if err != nil {

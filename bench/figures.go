@@ -9,6 +9,7 @@ import (
 
 	"github.com/HdrHistogram/hdrhistogram-go"
 
+	"github.com/highwater-log/highwater/bench/internal/inject"
 	"github.com/highwater-log/highwater/bench/internal/load"
 	"github.com/highwater-log/highwater/bench/result"
 )
@@ -19,6 +20,7 @@ type observation struct {
 	brokerCPU    *time.Duration // within the window; nil if the target does not tell
 	idleCPU      *time.Duration // likewise, of the run's other clusters
 	brokerMemory *uint64        // at the window's end
+	cluster      inject.Outcome
 	cores        int
 	flatOut      bool
 }
@@ -34,6 +36,12 @@ func (o *observation) figures(spec load.Spec) figures {
 	if spec.Workload == load.Stream || o.Counts.Sent > 0 {
 		f.addCounts(o.Counts, spec)
 	}
+	if o.Unverified {
+		for _, metric := range []result.Metric{result.Lost, result.Duplicated, result.Reordered, result.Vanished} {
+			delete(f, metric)
+		}
+	}
+	f.addFaults(o, spec)
 	f[result.Window] = o.Window.Seconds()
 	f[result.RecordsPerSecond] = o.PerSecond(o.Records)
 	f[result.MBPerSecond] = o.PerSecond(o.Bytes) / 1e6
@@ -135,7 +143,7 @@ func (o *observation) marks() []result.Mark {
 }
 
 func (o *observation) detail() result.Detail {
-	d := result.Detail{Latency: map[result.Series]*hdrhistogram.Histogram{}, Errors: o.Errors}
+	d := result.Detail{Latency: map[result.Series]*hdrhistogram.Histogram{}, Errors: o.Errors, Events: o.cluster.Events}
 	for series, h := range map[result.Series]*hdrhistogram.Histogram{
 		result.AckLatency: o.Ack, result.EndToEndLatency: o.EndToEnd, result.Lateness: o.Lateness,
 	} {
@@ -159,28 +167,9 @@ func (o *observation) note() string {
 	if o.Invalid != "" {
 		notes = []string{o.Invalid}
 	}
-	if o.FirstError != "" && !strings.Contains(o.Invalid, o.FirstError) {
+	explained := o.Invalid == "" && len(o.cluster.Faults) > 0
+	if o.FirstError != "" && !explained && !strings.Contains(o.Invalid, o.FirstError) {
 		notes = append(slices.Clip(notes), "first error: "+o.FirstError)
 	}
 	return strings.Join(notes, "; ")
 }
-
-// brokenPromise says what the cluster did that its settings forbid, or "" if nothing.
-func (o *observation) brokenPromise(spec load.Spec, topic map[string]string) string {
-	c := o.Counts
-	c.Lost += o.LostEarlier
-	discards := strings.Contains(topic["cleanup.policy"], "compact") || limits(topic["retention.ms"]) || limits(topic["retention.bytes"])
-	switch {
-	case c.Lost > 0 && spec.Acks != load.AcksNone && !discards:
-		return fmt.Sprintf("%d acknowledged records are missing from the log, with no fault to explain it", c.Lost)
-	case c.Vanished > 0 && !discards:
-		return fmt.Sprintf("%d records that a consumer read are missing from the log", c.Vanished)
-	case c.Duplicated > 0 && spec.Idempotent:
-		return fmt.Sprintf("%d records were stored twice in spite of idempotence", c.Duplicated)
-	case c.Reordered > 0 && spec.Idempotent:
-		return fmt.Sprintf("%d records were stored out of order in spite of idempotence", c.Reordered)
-	}
-	return ""
-}
-
-func limits(retention string) bool { return retention != "" && !strings.HasPrefix(retention, "-") }

@@ -31,6 +31,7 @@ type site struct {
 	security []kgo.Opt
 
 	isWarm    bool
+	isSpent   bool // it has been through faults, and the next trial gets a new one
 	isStirred bool // it has had a trial, and nobody has waited for it to calm down
 }
 
@@ -50,6 +51,13 @@ type fleet struct {
 
 // site returns the cluster for a configuration, starting or reaching it if need be.
 func (f *fleet) site(ctx context.Context, c *suite.Config) (*site, error) {
+	for _, s := range slices.Clone(f.sites) {
+		if s.isSpent {
+			if err := f.release(s); err != nil {
+				return nil, err
+			}
+		}
+	}
 	identity := c.Cluster()
 	if i := slices.IndexFunc(f.sites, func(s *site) bool { return s.identity == identity }); i >= 0 {
 		s := f.sites[i]

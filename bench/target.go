@@ -49,6 +49,7 @@ func (f *fleet) startTarget(ctx context.Context, c *suite.Config) (target, error
 		return nil, err
 	}
 	spec := cluster.Spec{Dir: dir, Binary: f.binary, Brokers: c.Brokers, Controllers: c.Controllers, Settings: c.Broker, Metrics: f.metrics}
+	spec.Links = c.Faults.ActsOnLinks()
 	if c.Target == suite.Kafka {
 		spec.KafkaHome = f.kafkaHome
 	}

@@ -43,7 +43,7 @@ func (t trial) run(ctx context.Context) (*observation, error) {
 	} else if o, err = t.measure(ctx, topics); err != nil {
 		return nil, err
 	}
-	o.Invalid = cmp.Or(o.Invalid, o.brokenPromise(t.spec, t.config.Topic))
+	o.Invalid = cmp.Or(o.Invalid, o.brokenPromise(t.config))
 	// After an invalid trial the whole cluster is given up, topics and all.
 	if o.Invalid == "" && t.failure() == nil {
 		if err := t.free(ctx, topics); err != nil {
@@ -65,7 +65,13 @@ func (t trial) measure(ctx context.Context, topics []string) (*observation, erro
 	t.fleet.awaitCalm(ctx, t.site)
 	t.isStirred = true
 	o := &observation{cores: runtime.GOMAXPROCS(0), flatOut: t.spec.Rate == 0}
-	m, err := load.Run(ctx, t.spec, load.Target{Bootstrap: t.bootstrap(), Topics: topics, Options: t.security}, t.hooks(o))
+	hooks := t.hooks(o)
+	finish, err := t.addFaults(&hooks, topics)
+	if err != nil {
+		return nil, err
+	}
+	defer finish(o)
+	m, err := load.Run(ctx, t.spec, load.Target{Bootstrap: t.bootstrap(), Topics: topics, Options: t.security}, hooks)
 	if err != nil {
 		return nil, err
 	}

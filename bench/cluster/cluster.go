@@ -19,6 +19,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/highwater-log/highwater/bench/internal/link"
 )
 
 // stopTimeout bounds a clean stop, which syncs every log.
@@ -31,6 +33,7 @@ type Cluster struct {
 	program  program
 	detached bool
 	warnings []string
+	network  link.Network // unused without Spec.Links
 
 	mu        sync.Mutex
 	processes map[int32]*process // each node's latest, which may have exited

@@ -27,6 +27,8 @@ const (
 
 	metricsSetting    = "metrics.listener"
 	metricsPortOffset = 2 * config.PeerPortOffset
+	// proxiedPortOffset is where a second listener moves when a proxy takes its port.
+	proxiedPortOffset = 3 * config.PeerPortOffset
 )
 
 // A Node is one process of a cluster.
@@ -39,6 +41,8 @@ type Node struct {
 	MetricsAddress         string // empty unless it serves metrics
 	Dir                    string
 	PID                    int // 0 while it is down
+
+	peerListener string // PeerAddress, unless a proxy is there
 }
 
 // DataDir returns the folder of the node's logs.
@@ -70,6 +74,7 @@ type layout struct {
 	Port        int               `json:"port"`
 	Kafka       string            `json:"kafka,omitempty"` // its home, if the nodes are Kafka's
 	Metrics     bool              `json:"metrics,omitempty"`
+	Links       bool              `json:"links,omitempty"`
 	Settings    map[string]string `json:"settings"`
 
 	// outdated is set when the files in Dir were written for another layout.
@@ -139,6 +144,9 @@ func (l layout) nodes() []Node {
 			MetricsAddress: shiftPort(l.Settings[metricsSetting], i),
 			Dir:            filepath.Join(l.Dir, fmt.Sprintf("node-%d", i+1)),
 		}
+		if n.peerListener = n.PeerAddress; l.Links {
+			n.peerListener = loopback(l.Port + proxiedPortOffset + i)
+		}
 		if n.IsBroker {
 			n.ClientAddress = loopback(l.Port + i)
 		}
@@ -183,7 +191,7 @@ func (l layout) entries(n Node) []config.Entry {
 			voters = append(voters, fmt.Sprintf("%d@%s", other.ID, other.PeerAddress))
 		}
 	}
-	listeners := "CONTROLLER://" + n.PeerAddress
+	listeners := "CONTROLLER://" + n.peerListener
 	if n.IsBroker {
 		listeners = "PLAINTEXT://" + n.ClientAddress + "," + listeners
 	}
@@ -196,6 +204,9 @@ func (l layout) entries(n Node) []config.Entry {
 		{Name: "log.dirs", Value: n.DataDir()},
 		{Name: "broker.rack", Value: n.Rack},
 		{Name: "offsets.topic.replication.factor", Value: strconv.Itoa(min(l.Brokers, 3))},
+	}
+	if l.Links {
+		entries = append(entries, config.Entry{Name: "advertised.listeners", Value: "CONTROLLER://" + n.PeerAddress})
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.Settings)) {
 		if name != metricsSetting {

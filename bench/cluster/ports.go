@@ -39,7 +39,7 @@ func awaitPorts(ctx context.Context, n Node) error {
 }
 
 func checkPorts(n Node) error {
-	for _, address := range []string{n.ClientAddress, n.PeerAddress, n.MetricsAddress} {
+	for _, address := range []string{n.ClientAddress, n.PeerAddress, n.peerListener, n.MetricsAddress} {
 		if address == "" {
 			continue
 		}

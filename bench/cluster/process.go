@@ -28,7 +28,8 @@ type process struct {
 	logStart int64            // where its output begins in the log file
 }
 
-func spawn(n Node, cmd *exec.Cmd) (*process, error) {
+// spawn starts a child, and calls gone once it has exited, before anybody else can tell.
+func spawn(n Node, cmd *exec.Cmd, gone func()) (*process, error) {
 	log, err := os.OpenFile(n.LogFile(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	if err != nil {
 		return nil, err
@@ -46,6 +47,7 @@ func spawn(n Node, cmd *exec.Cmd) (*process, error) {
 	go func() {
 		_ = cmd.Wait() // the state says how it ended
 		p.state = cmd.ProcessState
+		gone()
 		close(p.reaped)
 	}()
 	if err := os.WriteFile(n.pidFile(), fmt.Appendln(nil, p.pid), 0o644); err != nil {

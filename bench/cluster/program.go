@@ -26,6 +26,8 @@ type program interface {
 	// configFiles returns the arguments of a command line that may name a
 	// server.properties, or none if it does not run this program.
 	configFiles(args []string) []string
+	// quorum asks those of the nodes that have a PID.
+	quorum(ctx context.Context, nodes []Node) (Quorum, error)
 	// halt stops the processes of a whole cluster.
 	halt(ctx context.Context, processes []*process) error
 }

@@ -25,6 +25,9 @@ type Spec struct {
 	// Metrics makes each node of a new highwater cluster serve metrics and
 	// profiles, at its MetricsAddress.
 	Metrics bool
+	// Links routes the traffic between the nodes of a new highwater cluster
+	// through this process, for SetLinks.
+	Links bool
 	// Detached nodes outlive this process. Others die with it, even after kill -9.
 	Detached bool
 }
@@ -40,7 +43,7 @@ func (c *Cluster) Spec() Spec {
 	l := c.layout
 	return Spec{
 		Dir: l.Dir, Binary: c.binary, KafkaHome: l.Kafka,
-		Brokers: l.Brokers, Controllers: l.Controllers, Port: l.Port, Metrics: l.Metrics, Detached: c.detached,
+		Brokers: l.Brokers, Controllers: l.Controllers, Port: l.Port, Metrics: l.Metrics, Links: l.Links, Detached: c.detached,
 	}
 }
 
@@ -78,8 +81,11 @@ func (s Spec) newLayout() (layout, error) {
 		return layout{}, fmt.Errorf("the path %s has a comma, which log.dirs would read as two folders", dir)
 	}
 	l := layout{Format: layoutFormat, Dir: dir, Brokers: s.Brokers, Controllers: s.Controllers, Port: s.Port, outdated: true}
+	if s.Links && (s.Detached || s.KafkaHome != "") {
+		return layout{}, errors.New("links can be controlled only between nodes of highwater that are not detached")
+	}
 	if s.KafkaHome == "" {
-		l.Metrics = s.Metrics
+		l.Metrics, l.Links = s.Metrics, s.Links
 	} else if l.Kafka, err = filepath.Abs(s.KafkaHome); err != nil {
 		return layout{}, err
 	}

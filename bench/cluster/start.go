@@ -152,8 +152,13 @@ func (c *Cluster) launch(n Node) (*process, error) {
 		}
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: c.lifeline.group()}
 	}
-	p, err := spawn(n, cmd)
+	gone, err := c.openLink(n)
 	if err != nil {
+		return nil, fmt.Errorf("starting node %d: %w", n.ID, err)
+	}
+	p, err := spawn(n, cmd, gone)
+	if err != nil {
+		gone()
 		return nil, fmt.Errorf("starting node %d: %w", n.ID, err)
 	}
 	if previous != nil {

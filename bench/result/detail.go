@@ -37,6 +37,7 @@ type Detail struct {
 	Latency  map[Series]*hdrhistogram.Histogram // nanoseconds, over the whole window
 	Timeline []Sample
 	Errors   map[string]int64 // by Kafka's name for the error
+	Events
 }
 
 // Sample is one interval of a trial's time line.
@@ -92,6 +93,7 @@ func (d Detail) write(parent string, number int) error {
 		WriteFile(dir, latencyFile, latency),
 		WriteFile(dir, timelineFile, encodeTimeline(d.Timeline)),
 		WriteFile(dir, errorsFile, sheet.Encode(errorRows...)),
+		d.Events.write(dir),
 	)
 }
 
@@ -140,6 +142,9 @@ func ReadDetail(dir string, number int) (Detail, error) {
 		if err := file.read(path); err != nil {
 			return Detail{}, damaged(path, err)
 		}
+	}
+	if err := d.read(dir); err != nil {
+		return Detail{}, err
 	}
 	return d, nil
 }

@@ -51,6 +51,12 @@ const (
 	BacklogDrained    Metric = "backlog_drained_ms"
 	CompressionRatio  Metric = "compression_ratio"
 	Window            Metric = "window_s"
+
+	ISRShrinks          Metric = "isr_shrinks"
+	ISRExpansions       Metric = "isr_expansions"
+	AckedAfterFaults    Metric = "acked_after_faults"
+	ReadableAfterFaults Metric = "readable_after_faults"
+	ReadableUnderFaults Metric = "readable_under_faults"
 )
 
 // Metrics lists every metric, in the order of the columns.
@@ -62,6 +68,7 @@ func Metrics() []Metric {
 		EndToEndP50, EndToEndP99, EndToEndP999, EndToEndMax, EndToEndSamples,
 		BrokerCPUPerGB, GeneratorCPUPerGB, BrokerMemory, IdleCPU,
 		LatenessP99, Unavailable, BacklogDrained, CompressionRatio, Window,
+		ISRShrinks, ISRExpansions, AckedAfterFaults, ReadableAfterFaults, ReadableUnderFaults,
 	}
 }
 

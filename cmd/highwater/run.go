@@ -19,12 +19,13 @@ func newRunCommand() *cobra.Command {
 		Long: `Measure a suite of configurations, print a table, and write the run's folder.
 
 SUITE is a built-in name (see "highwater suites") or a YAML file. Without one,
---set and --sweep alone describe the run; without those too, the suite is acks.
+--set, --sweep and --fault describe the run; without those, the suite is acks.
 A flag overrides the suite. Broker, topic and client settings have Kafka's
 names, and any setting can be swept: docs/suites.md lists them.`,
 		Example: `  highwater run
   highwater run acks --set duration=5s --set client=raw
   highwater run --sweep acks=1,all --sweep batch.size=16KiB,256KiB
+  highwater run --sweep acks=1,all --set rate=5k --fault '2s: kill leader'
   highwater run --sweep target=highwater,kafka --set client=raw
   highwater run --sweep target=highwater,localhost:9092 --set rate=20k
   highwater run --omb-workload workloads/simple.yaml --omb-driver kafka.yaml --dry-run`,
@@ -49,6 +50,7 @@ func measuring(cmd *cobra.Command, options *bench.Options) *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&options.Set, "set", nil, "give a setting a value, as `name=value`")
 	flags.StringArrayVar(&options.Sweep, "sweep", nil, "try each of a setting's values, as `name=a,b,c`")
+	flags.StringArrayVar(&options.Faults, "fault", nil, "add a `fault` to the schedule, such as '2s: kill leader' (see docs/faults.md)")
 	flags.StringVar(&options.OMBWorkload, "omb-workload", "", "take this workload `file` of the OpenMessaging Benchmark as the suite")
 	flags.StringVar(&options.OMBDriver, "omb-driver", "", "take topic and client settings from this OMB driver `file`")
 	addRunFlags(cmd, options, &dryRun)

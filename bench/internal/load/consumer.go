@@ -172,6 +172,11 @@ func (t *trial) awaitReaders(ctx context.Context, views []*view, offsets []int64
 
 // readLog reads every partition from its leader, up to ends, into views.
 func (t *trial) readLog(views []*view, ends []int64) error {
+	return t.readLogWithin(views, ends, t.spec.Drain)
+}
+
+// readLogWithin gives up when nothing has come for as long as patience.
+func (t *trial) readLogWithin(views []*view, ends []int64, patience time.Duration) error {
 	const fetchBytes = 1 << 20
 	ctx, cancel := context.WithCancel(t.ctx)
 	r := readers{cancel: cancel}
@@ -180,7 +185,7 @@ func (t *trial) readLog(views []*view, ends []int64) error {
 	for _, v := range views {
 		r.running.Go(func() { t.consumeRaw(ctx, v, t.cluster.newFetcher(v.partition, fetchBytes, "")) })
 	}
-	if err := t.awaitReaders(ctx, views, ends, t.spec.Drain); err != nil {
+	if err := t.awaitReaders(ctx, views, ends, patience); err != nil {
 		return fmt.Errorf("reading the log back: %w", err)
 	}
 	return nil

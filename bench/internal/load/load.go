@@ -6,6 +6,7 @@ package load
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -27,6 +28,9 @@ type Hooks struct {
 	WindowStart, WindowEnd func()
 	// Filled is called when a backlog is in place, before any of it is read against the clock.
 	Filled func() error
+	// Inject runs beside a stream's window, which opened at the given time and ends with
+	// ctx. It calls fired whenever a fault has taken effect. Heal comes after it has returned.
+	Inject func(ctx context.Context, opened time.Time, fired func())
 	// Heal, when set, declares that the caller injects faults. It is called
 	// once outstanding records have had their wait, and returns when the cluster
 	// is whole again. An outage is then a result instead of a reason to stop,

@@ -31,6 +31,9 @@ type Measurement struct {
 	Counts Counts
 	// LostEarlier is the loss among the records of the warm-up and the backlog.
 	LostEarlier int64
+	// Unverified is set if the final log could not be read, so that Counts says nothing of it.
+	Unverified  bool
+	UnderFaults *UnderFaults
 
 	// Latencies, in nanoseconds, of the records that were due within the window.
 	// For Seek, EndToEnd is the time of one read.

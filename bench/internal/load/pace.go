@@ -13,12 +13,13 @@ import (
 type schedule struct {
 	origin   time.Duration
 	rate     float64
+	burst    float64    // records that are due at once, or 0
 	random   *rand.Rand // nil for even arrivals
 	position float64    // in mean gaps from the origin, so that rounding never accumulates
 }
 
 func newSchedule(spec Spec, origin time.Duration) *schedule {
-	s := &schedule{origin: origin, rate: spec.Rate}
+	s := &schedule{origin: origin, rate: spec.Rate, burst: float64(spec.Arrivals.Burst())}
 	if spec.Arrivals == Poisson {
 		s.random = rand.New(rand.NewPCG(spec.Seed, 0))
 	}
@@ -26,7 +27,11 @@ func newSchedule(spec Spec, origin time.Duration) *schedule {
 }
 
 func (s *schedule) due() time.Duration {
-	return s.origin + time.Duration(min(s.position*float64(time.Second)/s.rate, float64(maxLatency)))
+	position := s.position
+	if s.burst > 0 {
+		position = math.Floor(position/s.burst) * s.burst
+	}
+	return s.origin + time.Duration(min(position*float64(time.Second)/s.rate, float64(maxLatency)))
 }
 
 func (s *schedule) advance() {

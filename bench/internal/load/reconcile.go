@@ -81,6 +81,7 @@ func (t *trial) verify(drain context.Context) error {
 	t.closeProducers()
 	t.consumers.stop()
 	if err != nil {
+		t.result.Unverified = true
 		// Without the final log only the senders' and consumers' counts mean anything.
 		c, _ := t.reconcile(t.newViews(nil))
 		t.result.Counts = Counts{Sent: c[measured].Sent, Acked: c[measured].Acked, Failed: c[measured].Failed, Unknown: c[measured].Unknown, Received: c[measured].Received}
@@ -93,6 +94,7 @@ func (t *trial) verify(drain context.Context) error {
 
 func (t *trial) finalLog(drain context.Context) ([]*view, error) {
 	if t.hasFaults() {
+		t.injected()
 		// Records that faults keep from the consumers are a finding.
 		_ = t.awaitReaders(drain, t.consumers.views(), t.expectedEnds(), quietPeriod)
 		t.closeProducers()
@@ -100,6 +102,7 @@ func (t *trial) finalLog(drain context.Context) ([]*view, error) {
 		if t.ctx.Err() != nil {
 			return nil, context.Cause(t.ctx)
 		}
+		t.result.UnderFaults = t.probeUnderFaults()
 		if err := t.hooks.Heal(t.ctx); err != nil {
 			return nil, fmt.Errorf("healing the cluster: %w", err)
 		}

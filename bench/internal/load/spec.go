@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/highwater-log/highwater/engine/record"
@@ -35,6 +37,23 @@ const (
 	Even    Arrivals = "even"
 	Poisson Arrivals = "poisson"
 )
+
+const (
+	burstPrefix = "burst:"
+	maxBurst    = 10_000_000
+)
+
+// Bursts is arrivals in which each n records are due at once.
+func Bursts(n int) Arrivals { return Arrivals(burstPrefix + strconv.Itoa(n)) }
+
+// Burst is the number of records in a burst, or 0 if there are no bursts.
+func (a Arrivals) Burst() int {
+	size, isBurst := strings.CutPrefix(string(a), burstPrefix)
+	if n, err := strconv.Atoi(size); isBurst && err == nil && n > 0 && n <= maxBurst {
+		return n
+	}
+	return 0
+}
 
 // Assignment is how the consumers of a subscription come by their partitions.
 type Assignment string
@@ -145,8 +164,8 @@ func (s Spec) Validate() error {
 		return fmt.Errorf("workload is %q, and must be stream, readback, seek or compact", s.Workload)
 	case s.Client != Stock && s.Client != Raw:
 		return fmt.Errorf("client is %q, and must be stock or raw", s.Client)
-	case s.Arrivals != Even && s.Arrivals != Poisson:
-		return fmt.Errorf("arrivals is %q, and must be even or poisson", s.Arrivals)
+	case s.Arrivals != Even && s.Arrivals != Poisson && s.Arrivals.Burst() == 0:
+		return fmt.Errorf("arrivals is %q, and must be even, poisson or burst:N", s.Arrivals)
 	case s.Assignment != Manual && s.Assignment != Group:
 		return fmt.Errorf("assignment is %q, and must be manual or group", s.Assignment)
 	case s.Acks != AcksNone && s.Acks != AcksLeader && s.Acks != AcksAll:
@@ -169,6 +188,8 @@ func (s Spec) contradiction() error {
 		return errors.New("enable.idempotence=true needs acks=all")
 	case s.Idempotent && s.MaxInFlight > 5:
 		return errors.New("enable.idempotence=true needs max.in.flight.requests.per.connection of at most 5")
+	case s.Arrivals.Burst() > 0 && s.Rate == 0:
+		return fmt.Errorf("arrivals=%s needs a fixed rate", s.Arrivals)
 	case s.Assignment == Group && s.Client == Raw:
 		return errors.New("assignment=group needs client=stock")
 	case s.Assignment == Group && (s.Workload == Seek || s.Workload == Compact):

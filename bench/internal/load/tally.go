@@ -72,6 +72,9 @@ type tally struct {
 	lastAck    []time.Duration
 	longestGap time.Duration
 
+	lastFault       time.Duration
+	ackedSinceFault int64 // of the records that were due after it
+
 	plainBytes, wireBytes int64
 	busiest               time.Duration // the most that one sending goroutine worked within the window
 
@@ -112,6 +115,11 @@ func (t *tally) acked(p *partition, now time.Duration, runs []run) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.totals.acked += t.ack.observe(now, runs)
+	for _, r := range runs {
+		if r.due > t.lastFault {
+			t.ackedSinceFault += r.count
+		}
+	}
 	if t.lastAck != nil && now > t.lastAck[p.ordinal] {
 		t.longestGap = max(t.longestGap, now-t.lastAck[p.ordinal])
 		t.lastAck[p.ordinal] = now

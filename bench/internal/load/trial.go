@@ -35,6 +35,7 @@ type trial struct {
 	consumers  *readers
 	released   chan struct{} // closed when the consumers may read past the first marker
 	release    func()
+	injected   func() // waits for Hooks.Inject to return
 
 	start, end edge
 	result     Measurement
@@ -44,7 +45,7 @@ func newTrial(ctx context.Context, spec Spec, target Target, hooks Hooks) *trial
 	t := &trial{
 		spec: spec, target: target, hooks: hooks,
 		origin: time.Now(), filler: newFiller(spec), tally: newTally(),
-		consumers: &readers{cancel: func() {}}, released: make(chan struct{}),
+		consumers: &readers{cancel: func() {}}, released: make(chan struct{}), injected: func() {},
 	}
 	if hooks.Filled == nil {
 		t.hooks.Filled = func() error { return nil }
@@ -118,6 +119,7 @@ func (t *trial) awaitLeaders(ctx context.Context) (err error) {
 
 func (t *trial) close() {
 	t.abort(errors.New("the trial has ended"))
+	t.injected()
 	t.closeProducers()
 	t.consumers.stop()
 	if t.cluster != nil {

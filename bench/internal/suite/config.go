@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/highwater-log/highwater/bench/cluster"
+	"github.com/highwater-log/highwater/bench/internal/fault"
 	"github.com/highwater-log/highwater/bench/internal/load"
 	"github.com/highwater-log/highwater/replica/config"
 )
@@ -32,6 +34,7 @@ type Config struct {
 	Topic                                 map[string]string
 
 	Repeat      int
+	Faults      fault.Schedule
 	PageCache   PageCache
 	KafkaWarmUp time.Duration // a cap
 
@@ -56,6 +59,9 @@ func (c *Config) Cluster() string {
 	identity := fmt.Sprint(c.Target, c.Brokers, c.Controllers)
 	if c.Target == Kafka {
 		identity += " warmed for " + c.KafkaWarmUp.String()
+	}
+	if c.Faults.ActsOnLinks() {
+		identity += " with proxies"
 	}
 	for _, e := range c.Broker {
 		identity += fmt.Sprintf(" %s=%q", e.Name, e.Value)
@@ -120,6 +126,9 @@ func (c *Config) brokerDefaults() map[string]string {
 	if c.Target == Kafka {
 		defaults["log.initial.task.delay.ms"] = "0" // Otherwise it deletes nothing in its first 30 s.
 	}
+	if c.Target == Highwater && c.Faults.CutsPower() {
+		defaults[cluster.SyncJournalSetting] = "true"
+	}
 	if c.spec.Workload == load.Compact {
 		defaults["log.cleaner.backoff.ms"] = "20" // A sleep of 15 s would be charged the idle nodes' CPU.
 	}
@@ -169,7 +178,7 @@ func (c *Config) check() error {
 	case slices.ContainsFunc(c.Broker, func(e config.Entry) bool { return e.Name == "delete.topic.enable" && e.Value == "false" }):
 		return errors.New("delete.topic.enable must stay true, because each trial deletes its topics")
 	}
-	if err := c.spec.Validate(); err != nil || c.Target != Highwater {
+	if err := cmp.Or(c.spec.Validate(), c.checkFaults()); err != nil || c.Target != Highwater {
 		return err
 	}
 	broker, _, err := config.NewBroker(c.Broker)

@@ -9,6 +9,7 @@ import (
 // Rough figures, for estimates only.
 const (
 	trialOverhead      = 300 * time.Millisecond // making topics, draining, reading back, deleting
+	healing            = time.Second            // more after an outage that lasts
 	kafkaStart         = 15 * time.Second
 	kafkaWarmUp        = 90 * time.Second
 	fillBytesPerSecond = 100e6
@@ -24,6 +25,9 @@ const (
 // Time estimates how long one trial takes.
 func (c *Config) Time() time.Duration {
 	fill := time.Duration(float64(c.spec.FillBytes()) / fillBytesPerSecond * float64(time.Second))
+	if len(c.Faults) > 0 {
+		fill += healing
+	}
 	return trialOverhead + fill + c.spec.Warmup + c.spec.Duration
 }
 

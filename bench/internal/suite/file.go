@@ -15,12 +15,13 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/highwater-log/highwater/bench/internal/fault"
 	"github.com/highwater-log/highwater/replica/config"
 )
 
 const maxFileBytes = 64 << 10
 
-var sections = []string{"name", "question", "settings", "sweep"}
+var sections = []string{"name", "question", "settings", "sweep", faultsName}
 
 // The parser miscounts lines that end in CR LF, and text copied from a web page has no-break spaces.
 var plainSpace = strings.NewReplacer("\r\n", "\n", "\u00a0", " ")
@@ -109,8 +110,9 @@ func (f file) section(s *Suite, key config.Entry, value ast.Node) (err error) {
 			s.Sweep = append(s.Sweep, axis)
 			return err
 		})
-	case "faults":
-		err = blame(key, errNoFaults)
+	case faultsName:
+		key, err = f.withValue(key, value)
+		s.Settings = append(s.Settings, key)
 	default:
 		if _, err := resolve(key.Name); err == nil {
 			return blame(key, errors.New("a setting belongs under settings or sweep, indented"))
@@ -158,6 +160,46 @@ func (f file) axis(key config.Entry, n ast.Node) (Axis, error) {
 }
 
 func (f file) withValue(key config.Entry, n ast.Node) (config.Entry, error) {
+	if isFaults(key.Name) {
+		return f.withFaults(key, n)
+	}
+	return f.withScalar(key, n)
+}
+
+// withFaults joins a list of faults. Unquoted, "2s: kill leader" is a mapping to YAML.
+func (f file) withFaults(key config.Entry, n ast.Node) (config.Entry, error) {
+	var faults []string
+	add := func(when string, item ast.Node) error {
+		e, err := f.withScalar(config.Entry{Name: key.Name, Origin: f.origin(item)}, item)
+		if err != nil {
+			return err
+		}
+		faults = append(faults, when+e.Value)
+		if _, err := fault.Parse(when + e.Value); err != nil { // here, to name its own line
+			return blame(e, err)
+		}
+		return nil
+	}
+	items := []ast.Node{n}
+	if list, ok := n.(*ast.SequenceNode); ok {
+		items = list.Values
+	}
+	for _, item := range items {
+		var err error
+		if _, ok := item.(ast.MapNode); ok {
+			err = f.eachPair(item, key.Name, func(when config.Entry, what ast.Node) error { return add(when.Name+": ", what) })
+		} else {
+			err = add("", item)
+		}
+		if err != nil {
+			return key, err
+		}
+	}
+	key.Value = strings.Join(faults, "; ")
+	return key, nil
+}
+
+func (f file) withScalar(key config.Entry, n ast.Node) (config.Entry, error) {
 	switch n := n.(type) {
 	case *ast.NullNode:
 		key.Value = ""

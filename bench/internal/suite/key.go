@@ -29,8 +29,6 @@ func (t Target) IsLocal() bool {
 	return !t.IsRunning() || host == "localhost" || net.ParseIP(host).IsLoopback()
 }
 
-var errNoFaults = errors.New("this version cannot inject faults")
-
 // level is who a setting is given to.
 type level int
 
@@ -59,9 +57,6 @@ func resolve(typed string) (key, error) {
 	}
 	if name == "target" && confined {
 		return key{}, errors.New("target takes no prefix")
-	}
-	if name == "faults" {
-		return key{}, errNoFaults
 	}
 	k, ok := lookup(name)
 	if !ok {

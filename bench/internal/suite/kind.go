@@ -140,6 +140,15 @@ var (
 		return v, err == nil
 	}, load.Keys.String}
 
+	arrivals = kind[load.Arrivals]{"even, poisson or burst:N", func(text string) (load.Arrivals, bool) {
+		shape, size, _ := strings.Cut(strings.ToLower(text), ":")
+		if shape != "burst" {
+			return choice(load.Even, load.Poisson).parse(text)
+		}
+		n, ok := count(1, math.MaxInt32).parse(strings.TrimSpace(size))
+		return load.Bursts(n), ok && load.Bursts(n).Burst() > 0
+	}, func(v load.Arrivals) string { return string(v) }}
+
 	word = kind[string]{"a name of up to 255 bytes", func(text string) (string, bool) {
 		return text, len(text) <= 255 && !strings.ContainsFunc(text, unicode.IsControl)
 	}, func(v string) string { return v }}

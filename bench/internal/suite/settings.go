@@ -78,8 +78,8 @@ var settings = []setting{
 		"Consumers split the partitions among themselves, or each subscription is a consumer group that commits its offsets."),
 	define("rate", rate, func(c *Config) *float64 { return &c.spec.Rate },
 		"Records per second, in total. At max, latency counts from the hand-off to the client."),
-	define("arrivals", choice(load.Even, load.Poisson), func(c *Config) *load.Arrivals { return &c.spec.Arrivals },
-		"How records are spaced at a fixed rate."),
+	define("arrivals", arrivals, func(c *Config) *load.Arrivals { return &c.spec.Arrivals },
+		"How records are spaced at a fixed rate. In a burst, N are due at once."),
 	define("record.size", size(load.MinRecordSize, maxBuffer), func(c *Config) *int { return &c.spec.RecordSize },
 		"Bytes in a record's value."),
 	define("payload", payloadKind, func(c *Config) *payload { return &c.payload },
@@ -124,4 +124,5 @@ var settings = []setting{
 		"Whether the backlog is still in memory when it is read, or must come from the disk. Eviction needs Linux, but not root."),
 	define("max.bytes", size(1, maxLog), func(c *Config) *int64 { return &c.spec.MaxBytes },
 		"A trial at rate=max also ends after this many bytes of values, warm-up included, so that it fits the disk."),
+	faultsSetting,
 }

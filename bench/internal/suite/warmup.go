@@ -54,6 +54,6 @@ func (c Config) flatOut() Config {
 	s.Rate, s.Arrivals, s.Seed, s.Warmup, s.Duration = 0, load.Even, 0, 0, warmUpRound
 	s.MaxBytes, s.Backlog = min(s.MaxBytes, warmUpBytes), min(s.FillBytes(), warmUpFill)
 	s.Drain = max(s.Drain, time.Minute) // A cold Kafka is slow to set up, too.
-	c.PageCache = Warm
+	c.PageCache, c.Faults = Warm, nil
 	return c
 }
