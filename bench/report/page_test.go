@@ -39,7 +39,8 @@ func TestAnswerTellsThePlantedEffects(t *testing.T) {
 		"With acks=all instead of 0, throughput is 0.50× (0.50–0.50); e2e p50, e2e p99 and CPU per GB are the same within 10%.",
 		"With acks=all instead of 1, ack p50 is 3.00× (3.00–3.00)",
 		"With linger.ms=1 instead of 0, throughput, ack p50, ack p99 and CPU per GB are the same",
-		"| all against 0 | rate=max: mean over linger.ms | **0.50×** (0.50–0.50) different |", "no With rate=")
+		"| all against 0 | rate=max<br><sub>mean over linger.ms</sub> | **0.50×**<br><sub>0.50–0.50</sub><br><sub>different</sub> |",
+		"no With rate=")
 }
 
 func TestOpposedEffectsAreNotAveragedAway(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/mattn/go-runewidth"
 
@@ -15,6 +16,9 @@ const (
 	topFunctions = 12
 	// Up to this many configurations have their brokers' profile shown apart.
 	maxOwnProfiles = 3
+	// A sample is taken for each 10 ms of CPU, so this much gives a hundred.
+	enoughCPU   = time.Second
+	thinProfile = "Under a second of CPU gives too few samples to trust the small shares; raise duration."
 )
 
 // profiles are the CPU profiles of some configurations, merged by who ran the code.
@@ -86,6 +90,9 @@ func (sec *section) addProfile(who, scope string, p *flame.Profile) {
 	if p.Total() == 0 {
 		return
 	}
+	if p.Total() < enoughCPU {
+		intern(&sec.Notes, thinProfile)
+	}
 	title := fmt.Sprintf("%s: %s s of CPU", strings.TrimSuffix(who+", "+scope, ", "), threeDigits(p.Total().Seconds()))
 	columns := []column{{Title: "function"}, {Title: "itself", Figure: true}, {Title: "with callees", Figure: true}}
 	for _, f := range p.Top(topFunctions) {
@@ -135,6 +142,9 @@ func shiftLines(who string, before, after *flame.Profile) []string {
 	for _, s := range shifts {
 		line := fmt.Sprintf(row, percent(s.Before), percent(s.After), fmt.Sprintf("%+.1f", 100*(s.After-s.Before)), oneLine(s.Name))
 		lines = append(lines, runewidth.Truncate(line, terminalWidth, "..."))
+	}
+	if min(before.Total(), after.Total()) < enoughCPU {
+		lines = append(lines, "  "+thinProfile)
 	}
 	return lines
 }

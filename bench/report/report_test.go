@@ -13,7 +13,7 @@ import (
 func TestSixRepeatsGiveAnIntervalInEveryReport(t *testing.T) {
 	reports := render(t, newRun(6))
 	expect(t, reports["terminal"], "all 105 ±5% 0.250 ±0% 1.75 ±0%", "no needs six")
-	expect(t, reports["report.md"], "| all | 105 (100–110) | 0.250 (0.250–0.250) |")
+	expect(t, reports["report.md"], "| all | 105<br><sub>100–110</sub> | 0.250<br><sub>0.250–0.250</sub> |")
 	expect(t, reports["report.html"], "105<small>100–110</small>")
 	expect(t, reports["summary.csv"], "all,2,6,0,", ",105,100,110,")
 }

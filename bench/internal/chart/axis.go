@@ -112,7 +112,7 @@ func logTicks(r span) (low, high float64, ticks []plot.Tick) {
 	}
 	first, last := roundAbove(r.low)-1, roundAbove(r.high)
 	for n := first; n <= last; n++ {
-		if last-first <= 6 || n%3 == 0 {
+		if last-first <= 7 || n%3 == 0 {
 			ticks = append(ticks, tick(roundNumber(n)))
 		}
 	}

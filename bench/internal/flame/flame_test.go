@@ -52,6 +52,13 @@ func TestTopFunctionsSumOverProfiles(t *testing.T) {
 	}
 }
 
+func TestSystemCallsAreToldApart(t *testing.T) {
+	p := merge(t, encode(t, "unix.pwrite;syscall.Syscall6;linux.Syscall6", "syscall.read;syscall.RawSyscall;linux.Syscall6"))
+	if diff := cmp.Diff([]Function{{"syscall.read", 0.5, 0.5}, {"unix.pwrite", 0.5, 0.5}}, p.Top(5)); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestDifferenceLeadsWithTheLargestShift(t *testing.T) {
 	got := Difference(merge(t, encode(t, "copy", "copy", "same", "sum")), merge(t, encode(t, "send", "same", "sum", "sum")), 2)
 	if diff := cmp.Diff([]Shift{{"copy", 0.5, 0}, {"send", 0, 0.25}}, got); diff != "" {

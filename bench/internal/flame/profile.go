@@ -36,6 +36,10 @@ func (p *Profile) Add(data []byte) error {
 	return nil
 }
 
+// systemCallEntry matches the frames that every system call passes through.
+// Without them, the kernel's time falls to read, pwrite or sendfile by name.
+var systemCallEntry = regexp.MustCompile(`\.(Raw)?Syscall6?$`)
+
 // stacks yields each sample's functions, the outermost first, and its CPU time.
 func (p *Profile) stacks(yield func([]string, time.Duration) bool) {
 	if p.merged == nil {
@@ -45,7 +49,9 @@ func (p *Profile) stacks(yield func([]string, time.Duration) bool) {
 		var stack []string
 		for _, location := range sample.Location {
 			for _, line := range location.Line {
-				stack = append(stack, line.Function.Name)
+				if name := line.Function.Name; !systemCallEntry.MatchString(name) {
+					stack = append(stack, name)
+				}
 			}
 		}
 		if len(stack) == 0 {
