@@ -41,8 +41,9 @@ func FuzzBatch(f *testing.F) {
 		}
 		must(0, readErr)
 		want := readOurs(t, b)
-		// Timestamps that only agree modulo 2^64 are beyond franz-go's time.Time.
-		if base := b.BaseTimestamp(); base > 0 && base < 1<<42 {
+		// Timestamps that only agree modulo 2^64 are beyond franz-go's time.Time, and
+		// it takes attribute bit 7, which Kafka ignores, to mean that there are none.
+		if base := b.BaseTimestamp(); base > 0 && base < 1<<42 && b.attributes()&(1<<7) == 0 {
 			requireSame(t, want, readFranz(t, b))
 		}
 		requireSame(t, want, readOurs(t, must(Recompress(b, (b.Codec()+1)%(Zstd+1), math.MaxInt))))
