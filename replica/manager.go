@@ -60,10 +60,7 @@ func (m *Manager) Stats() *Stats { return &m.stats }
 // Apply brings the broker's replicas in line with image. Calls must not overlap.
 func (m *Manager) Apply(image *meta.Image, brokerEpoch int64) error {
 	old := m.View()
-	next, err := old.next(image, brokerEpoch)
-	if err != nil {
-		return err
-	}
+	next := old.next(image, brokerEpoch, m.opts.Log)
 	var out Outbox
 	defer out.Flush()
 	if err := m.removeObsolete(old, next, &out); err != nil {

@@ -1,7 +1,7 @@
 package replica
 
 import (
-	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 
@@ -83,7 +83,7 @@ func (v *View) activeEpoch(broker int32) int64 {
 }
 
 // next derives the view of image, carrying over the replicas that stay.
-func (v *View) next(image *meta.Image, brokerEpoch int64) (*View, error) {
+func (v *View) next(image *meta.Image, brokerEpoch int64, log *slog.Logger) *View {
 	next := &View{
 		Image: image, Config: v.Config, brokerEpoch: brokerEpoch,
 		topics: make(map[string]*Topic, len(image.Topics)),
@@ -95,7 +95,8 @@ func (v *View) next(image *meta.Image, brokerEpoch int64) (*View, error) {
 	if !sameDefaults {
 		var err error
 		if next.Config, err = v.Config.WithDynamic(image.ClusterConfig, image.BrokerConfig[self]); err != nil {
-			return nil, fmt.Errorf("apply the cluster's dynamic settings: %w", err)
+			// Stopping would leave no broker through which to undo the change.
+			log.Warn("the cluster's dynamic settings conflict with this broker's", "cause", err)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(image.Topics)) {
@@ -114,5 +115,5 @@ func (v *View) next(image *meta.Image, brokerEpoch int64) (*View, error) {
 		next.topics[name], next.byID[t.ID] = t, t
 		next.sorted = append(next.sorted, t)
 	}
-	return next, nil
+	return next
 }

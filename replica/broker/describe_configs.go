@@ -83,10 +83,10 @@ func settingsOf(resource configResource, view *replica.View) ([]config.Descripti
 	case owner.broker != meta.ClusterWide:
 		return nil, refuse(kerr.InvalidRequest, "this is broker %d; ask broker %d for its settings", view.Config.NodeID, owner.broker)
 	}
-	shared, err := view.Config.WithDynamic(view.Image.ClusterConfig, nil)
+	shared, _ := view.Config.WithDynamic(view.Image.ClusterConfig, nil) // Settings that conflict are still shown.
 	return slices.DeleteFunc(shared.Describe(), func(d config.Description) bool {
 		return kmsg.ConfigSource(d.Source) != kmsg.ConfigSourceDynamicDefaultBrokerConfig
-	}), err
+	}), nil
 }
 
 func describedSetting(d config.Description, req *kmsg.DescribeConfigsRequest) kmsg.DescribeConfigsResponseResourceConfig {

@@ -1,6 +1,9 @@
 package config
 
-import "errors"
+import (
+	"cmp"
+	"errors"
+)
 
 // CheckDynamic reports why a broker setting cannot be given this value on a
 // live cluster, for all brokers or for one; nil if it can.
@@ -26,32 +29,29 @@ func dynamicValue(e Entry, clusterWide bool) (value, error) {
 	return v, nil
 }
 
-func dynamicLayer(entries []Entry, source Source) (layer, error) {
-	l := make(layer, len(entries))
+// dynamicLayer returns the valid entries, and the first that is not.
+func dynamicLayer(entries []Entry, source Source) (l layer, first error) {
+	l = make(layer, len(entries))
 	for _, e := range entries {
 		v, err := dynamicValue(e, source == SourceDynamicCluster)
-		if err != nil {
-			return nil, err
+		if first = cmp.Or(first, err); err == nil {
+			l[e.Name] = assignment{v, e, source}
 		}
-		l[e.Name] = assignment{v, e, source}
 	}
-	return l, nil
+	return l, first
 }
 
 // WithDynamic returns b with these dynamic settings in place of any it had. A
 // broker's own override the cluster's, which override those it started with.
 // Of the fields only Cleaner changes; the rest shows in Topic and Describe.
+//
+// The result is usable even with an error, and then lacks only the entries that
+// are invalid by themselves. A broker must go on with settings that the cluster
+// has accepted, even if they contradict its own.
 func (b Broker) WithDynamic(clusterWide, own []Entry) (Broker, error) {
-	var err error
-	if b.values.clusterWide, err = dynamicLayer(clusterWide, SourceDynamicCluster); err != nil {
-		return Broker{}, err
-	}
-	if b.values.own, err = dynamicLayer(own, SourceDynamicBroker); err != nil {
-		return Broker{}, err
-	}
-	if err := b.values.check(); err != nil {
-		return Broker{}, err
-	}
+	var clusterErr, ownErr error
+	b.values.clusterWide, clusterErr = dynamicLayer(clusterWide, SourceDynamicCluster)
+	b.values.own, ownErr = dynamicLayer(own, SourceDynamicBroker)
 	b.Cleaner = b.values.cleaner()
-	return b, nil
+	return b, cmp.Or(clusterErr, ownErr, b.values.check())
 }
