@@ -54,6 +54,9 @@ func (r *produceRequest) decode(h header, body []byte) error {
 		if entries += topic.partitions; entries > maxProduceEntries {
 			return fmt.Errorf("a Produce request names more than %d topics and partitions", maxProduceEntries)
 		}
+		if len(topic.name) > maxStringBytes {
+			return fmt.Errorf("%s v%d: %w", h.key.Name(), h.version, errLongString)
+		}
 		r.topics = append(r.topics, topic)
 		for range topic.partitions {
 			r.partitions = append(r.partitions, producePartition{index: in.Int32(), records: in.bytes()})

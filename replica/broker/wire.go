@@ -3,6 +3,8 @@ package broker
 import (
 	"errors"
 	"fmt"
+	"math"
+	"reflect"
 	"unsafe"
 
 	"github.com/twmb/franz-go/pkg/kbin"
@@ -13,7 +15,14 @@ import (
 // take 32 times the bytes of the frame.
 const maxPlainRequestBytes = 2 << 20
 
-var errMalformed = errors.New("malformed request")
+// maxStringBytes is Kafka's limit even in versions that could encode more. kmsg
+// decodes a longer string, but cannot encode a reply that repeats it.
+const maxStringBytes = math.MaxInt16
+
+var (
+	errMalformed  = errors.New("malformed request")
+	errLongString = fmt.Errorf("%w: a string is above the limit of %d bytes", errMalformed, maxStringBytes)
+)
 
 // header is what precedes every request.
 type header struct {
@@ -60,7 +69,33 @@ func decode(request kmsg.Request, h header, body []byte) error {
 	if err := request.ReadFrom(body); err != nil {
 		return fmt.Errorf("%w: %s v%d: %w", errMalformed, h.key.Name(), h.version, err)
 	}
+	if h.flexible && len(body) > maxStringBytes && hasLongString(reflect.ValueOf(request)) {
+		return fmt.Errorf("%s v%d: %w", h.key.Name(), h.version, errLongString)
+	}
 	return nil
+}
+
+func hasLongString(v reflect.Value) bool {
+	switch v.Kind() {
+	case reflect.String:
+		return v.Len() > maxStringBytes
+	case reflect.Pointer:
+		return hasLongString(v.Elem())
+	case reflect.Struct:
+		for i := range v.NumField() {
+			if hasLongString(v.Field(i)) {
+				return true
+			}
+		}
+	case reflect.Slice:
+		for i := 0; i < v.Len() && v.Type().Elem().Kind() != reflect.Uint8; i++ {
+			if hasLongString(v.Index(i)) {
+				return true
+			}
+		}
+	default:
+	}
+	return false
 }
 
 // decoder reads the fields whose form depends on whether a version is flexible.
