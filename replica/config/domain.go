@@ -75,6 +75,9 @@ func (d domain) member(text string) (value, bool) {
 	case TypeList:
 		items := splitList(text)
 		stray := slices.ContainsFunc(items, func(item string) bool { return item == "" || !d.allows(item) })
+		if d.choices != nil && !stray {
+			items = withoutRepeats(items)
+		}
 		return value{text: strings.Join(items, ",")}, !stray
 	case TypeDouble:
 		f, err := strconv.ParseFloat(text, 64)
@@ -84,6 +87,16 @@ func (d domain) member(text string) (value, bool) {
 		n, err := strconv.ParseInt(text, 10, 64)
 		return integerValue(n), err == nil && n >= d.min && n <= d.max
 	}
+}
+
+// withoutRepeats keeps a list of choices short enough for any reply.
+func withoutRepeats(items []string) (kept []string) {
+	for _, item := range items {
+		if !slices.Contains(kept, item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
 }
 
 func (d domain) allows(item string) bool { return d.choices == nil || slices.Contains(d.choices, item) }
