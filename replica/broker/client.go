@@ -36,6 +36,7 @@ func (b *broker) serveClient(conn *netio.Conn) netio.Handler {
 // requests overlap; any other request is a barrier.
 func (c *client) Handle(frames [][]byte) error {
 	defer c.staged.append()
+	defer func() { c.header = header{} }() // It would keep the frames' buffer alive.
 	for _, frame := range frames {
 		h, body, err := parseHeader(frame)
 		if err != nil {
@@ -79,7 +80,11 @@ func (c *client) respond(h header, response kmsg.Response) {
 	reply := c.conn.Reserve(0)
 	// A client reads this one before it knows which headers the broker writes.
 	tagged := h.flexible && h.key != kmsg.ApiVersions
-	reply.Bytes = response.AppendTo(encoder{tagged}.header(reply.Bytes, h.correlationID))
+	if encoded := response.AppendTo(encoder{tagged}.header(reply.Bytes, h.correlationID)); encoded != nil {
+		reply.Bytes = encoded
+	} else {
+		c.conn.Close(fmt.Errorf("the reply to %s holds a string above the limit of %d bytes", h.key.Name(), maxStringBytes))
+	}
 	reply.Send()
 }
 
