@@ -22,13 +22,24 @@ func (c *client) electLeaders(req *kmsg.ElectLeadersRequest) kmsg.Response {
 	}
 	changes := c.beginChanges(req.TimeoutMillis)
 	defer changes.end()
-	command := meta.ElectLeaders{Unclean: req.ElectionType == uncleanElection, Partitions: c.partitionsToElect(req)}
+	refs := c.partitionsToElect(req)
+	// The command repeats a topic's name for each partition, so it takes only those that exist, once each.
+	view, place := c.replicas.View(), map[meta.PartitionRef]int{}
+	command := meta.ElectLeaders{Unclean: req.ElectionType == uncleanElection}
+	for _, ref := range refs {
+		t := view.Topic(ref.Topic)
+		if _, repeat := place[ref]; !repeat && t != nil && ref.Partition >= 0 && int(ref.Partition) < len(t.Partitions) {
+			place[ref], command.Partitions = len(command.Partitions), append(command.Partitions, ref)
+		}
+	}
 	outcomes, failure := changes.submitAll(command)
 	resp.ErrorCode = errorCode(failure)
-	for i, ref := range command.Partitions {
+	for _, ref := range refs {
 		err := failure
-		if err == nil {
-			err = errorOf(outcomes[i])
+		if at, exists := place[ref]; !exists {
+			err = kerr.UnknownTopicOrPartition
+		} else if err == nil {
+			err = errorOf(outcomes[at])
 		}
 		answer := kmsg.ElectLeadersResponseTopicPartition{Partition: ref.Partition}
 		answer.ErrorCode, answer.ErrorMessage = describe(err)
