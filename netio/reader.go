@@ -124,7 +124,7 @@ func (r *Reader) split() (wanted int, err error) {
 }
 
 // makeRoom leaves space to read into. The buffer grows only when it is full, so
-// memory follows the bytes that a peer has sent and not those it announces.
+// a peer must send 4 MiB before the size that it announces counts.
 func (r *Reader) makeRoom(wanted int) error {
 	if r.buf == nil {
 		return nil
@@ -136,8 +136,12 @@ func (r *Reader) makeRoom(wanted int) error {
 	switch held := r.end - r.start; {
 	case held == 0:
 		r.Release()
+	case held == size && size < maxPooledBytes:
+		return r.grow(min(wanted, 4*size, maxPooledBytes))
 	case held == size:
-		return r.grow(min(wanted, 4*size))
+		// In one step: readers that held a part of the budget while they waited
+		// for more could block one another.
+		return r.grow(wanted)
 	case r.start+wanted > size:
 		r.start, r.end = 0, copy(r.buf.bytes, r.buf.bytes[r.start:r.end])
 	}
@@ -199,7 +203,7 @@ func (r *Reader) readable() (yes bool) {
 }
 
 func (r *Reader) armDeadline() error {
-	return r.conn.SetReadDeadline(time.Now().Add(min(r.limits.Idle, r.limits.Stall) / 4))
+	return r.conn.SetReadDeadline(time.Now().Add(max(min(r.limits.Idle, r.limits.Stall)/4, time.Millisecond)))
 }
 
 // tryRead reports false if the socket has nothing yet.

@@ -76,7 +76,7 @@ func TestSilentPeersAreDropped(t *testing.T) {
 
 func TestAnnouncingALargeFrameTakesNoMemoryFromOthers(t *testing.T) {
 	server := serve(t, NewServer(testOptions()), echo)
-	for range 20 { // Ten times what the budget could hold.
+	for range 20 { // Twenty times what the budget could hold.
 		mustWrite(t, server.dial(t), append(binary.BigEndian.AppendUint32(nil, 16<<20), make([]byte, 64<<10)...))
 	}
 	conn, large := server.dial(t), randomBytes(1, 16<<20)
@@ -84,6 +84,27 @@ func TestAnnouncingALargeFrameTakesNoMemoryFromOthers(t *testing.T) {
 		mustWrite(t, conn, framed(large))
 		if !bytes.Equal(mustRead(t, conn), large) {
 			t.Fatal("the large frame came back changed")
+		}
+	}
+}
+
+func TestLargeFramesThatArriveTogetherTakeTurns(t *testing.T) {
+	const size, peers = 17 << 20, 4
+	opts := testOptions()
+	opts.MaxFrameBytes, opts.LargeFrameBytes = size, 2*size
+	handled := make(chan int, peers)
+	server := serve(t, NewServer(opts), func(_ *Conn, frame []byte) error {
+		handled <- len(frame)
+		return nil
+	})
+	stream := framed(make([]byte, size))
+	for range peers {
+		conn := server.dial(t)
+		go func() { _, _ = conn.Write(stream) }()
+	}
+	for range peers {
+		if got := receiveFrom(t, handled); got != size {
+			t.Fatalf("a frame has %d bytes", got)
 		}
 	}
 }

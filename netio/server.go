@@ -63,8 +63,7 @@ type Server struct {
 
 // NewServer returns a server that is not yet serving.
 func NewServer(opts Options) *Server {
-	// Growing holds the old buffer and the new one for a moment.
-	oneFrame := 2 * int64(prefixBytes+opts.MaxFrameBytes)
+	oneFrame := int64(prefixBytes + opts.MaxFrameBytes)
 	return &Server{
 		limits:    opts.Limits,
 		budget:    semaphore.NewWeighted(max(opts.LargeFrameBytes, oneFrame)),
