@@ -6,8 +6,9 @@ RACE := $(shell command -v $$(go env CC) >/dev/null 2>&1 && [ "$$(go env CGO_ENA
 
 INTEROP := cmd/highwater/internal/interop
 KAFKA := .cache/kafka
+VENV := .cache/venv
 
-.PHONY: build bench test kafka java lint clean
+.PHONY: build bench test soak mutants interop kafka java lint clean
 
 build:
 	CGO_ENABLED=0 go build -buildvcs=auto -trimpath -o bin/highwater ./cmd/highwater
@@ -17,6 +18,27 @@ bench: build
 
 test:
 	go test $(RACE) ./...
+
+FIRST ?= 0
+SEEDS ?= 100000
+
+soak:
+	go test ./replica/internal/sim -run Promises -timeout 0 -v -first $(FIRST) -seeds $(SEEDS)
+
+# Breaks one safety rule at a time, and fails unless the simulator notices.
+mutants:
+	go test ./replica/internal/sim -run CatchEveryMutant -timeout 0 -v -mutants 20000
+
+# ARGS go to go test, as in: make interop ARGS='-run AnswersAgree -seeds 500'
+interop: $(KAFKA)/pom.xml $(VENV)/requirements.txt
+	KAFKA_HOME="$(abspath $(KAFKA))" KAFKA_PYTHON="$(abspath $(VENV))/bin/python" \
+		go test -tags interop -count=1 -timeout 30m -parallel 4 ./$(INTEROP) $(ARGS)
+
+$(VENV)/requirements.txt: $(INTEROP)/requirements.txt
+	@python3 -m venv --clear $(VENV) || \
+		{ echo "kafka-python needs Python 3 with venv: apt-get install python3-venv, or brew install python" >&2; exit 1; }
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	@cp $< $@
 
 kafka: $(KAFKA)/pom.xml
 	@echo 'export KAFKA_HOME="$(abspath $(KAFKA))"'
