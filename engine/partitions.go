@@ -197,32 +197,47 @@ func (f folder) readTopicID() (id [16]byte, known bool, err error) {
 	return [16]byte(decoded), true, nil
 }
 
-// Delete closes a partition's log, if it is open, and removes its folder at once.
-// Spans stay readable until they are released.
-func (s *Store) Delete(id PartitionID) error {
-	return inOrder(id.validate, func() error {
-		return s.whileWritable(func() error { return s.delete(id) })
-	})
+// Delete closes the partitions' logs, if they are open, and removes their folders
+// at once, with one sync for all. Spans stay readable until they are released.
+func (s *Store) Delete(ids ...PartitionID) error {
+	for _, id := range ids {
+		if err := id.validate(); err != nil {
+			return err
+		}
+	}
+	return s.whileWritable(func() error { return s.delete(ids...) })
 }
 
-// delete renames the folder first, so that a crash leaves all of it or none.
-func (s *Store) delete(id PartitionID) error {
+// delete renames the folders first, so that a crash leaves all of one or none.
+func (s *Store) delete(ids ...PartitionID) error {
+	var doomed []string
+	for _, id := range ids {
+		path := s.forget(id)
+		if err := s.folder.fs.Rename(s.folder.path(id.String()), path); err == nil {
+			doomed = append(doomed, path)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return s.failUnlessTransient(err)
+		}
+	}
+	if len(doomed) == 0 {
+		return nil
+	}
+	err := s.folder.sync()
+	for i := 0; err == nil && i < len(doomed); i++ {
+		err = s.folder.fs.Remove(doomed[i])
+	}
+	return s.failUnlessTransient(err)
+}
+
+// forget drops a partition's log, and returns an unused path to move its folder to.
+func (s *Store) forget(id PartitionID) string {
 	if l := s.partition(id).log; l != nil {
 		_ = l.shut(func() error { return nil })
 	}
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	delete(s.partitions, id)
 	s.stale = true
 	s.deletions++
-	doomed := s.folder.path(deletedPrefix + strconv.Itoa(s.deletions))
-	s.mu.Unlock()
-
-	err := s.folder.fs.Rename(s.folder.path(id.String()), doomed)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err == nil {
-		err = inOrder(s.folder.sync, func() error { return s.folder.fs.Remove(doomed) })
-	}
-	return s.failUnlessTransient(err)
+	return s.folder.path(deletedPrefix + strconv.Itoa(s.deletions))
 }

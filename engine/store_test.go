@@ -107,6 +107,19 @@ func TestDeletedLogRefusesUse(t *testing.T) {
 	wantEqual(t, "open files", r.mem.OpenFiles(), 0)
 }
 
+func TestPartitionsDeletedTogetherShareOneSync(t *testing.T) {
+	r := newRig(t, smallConfig())
+	var ids []PartitionID
+	for index := range int32(20) {
+		ids = append(ids, PartitionID{"doomed", index})
+		_, err := r.store.Open(ids[index], [16]byte{2}, r.cfg)
+		check(t, err)
+	}
+	check(t, r.store.syncNewFolders())
+	wantSlice(t, "work on the data folder", r.trace(testDir, func() { check(t, r.store.Delete(ids...)) }), vfs.OpSyncDir)
+	wantSlice(t, "partitions after a power cut", r.on(r.mem.Crash(1)).store.Partitions(), testID)
+}
+
 func TestCheckpointIsWhollyOldOrWhollyNew(t *testing.T) {
 	eachTrial(t, func(tr *trial) {
 		tr.fill(0, 9)

@@ -110,10 +110,11 @@ func (m *Manager) removeObsolete(old, next *View, out *Outbox) error {
 			obsolete = append(obsolete, p.id)
 		}
 	}
-	for _, id := range obsolete {
-		if err := m.opts.Store.Delete(id); err != nil {
-			return fmt.Errorf("delete partition %s: %w", id, err)
-		}
+	if len(obsolete) == 0 {
+		return nil
+	}
+	if err := m.opts.Store.Delete(obsolete...); err != nil {
+		return fmt.Errorf("delete %d partitions: %w", len(obsolete), err)
 	}
 	return nil
 }
