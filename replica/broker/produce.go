@@ -18,7 +18,9 @@ const (
 	acksAll = -1
 	// maxProduceEntries bounds the topics and partitions in one request.
 	maxProduceEntries = 1 << 16
-	firstZstdProduce  = 7
+	// maxStagedBytes is more than a burst holds, unless its batches grew.
+	maxStagedBytes   = 4 << 20
+	firstZstdProduce = 7
 )
 
 // produceRequest is decoded by hand and aliases the frame, so that a Produce
@@ -87,22 +89,31 @@ func (c *client) produce(h header, body []byte) error {
 	}
 	view, now := c.replicas.View(), time.Now()
 	reply := newProduceReply(c.conn, h, req)
-	partitions := req.partitions
+	partitions, room := req.partitions, c.cfg.MaxRequestBytes
 	for _, topic := range req.topics {
 		reply.beginTopic(topic)
 		for _, sent := range partitions[:topic.partitions] {
 			p, batch, err := admit(view.Topic(topic.name), sent, req, h.version, now)
+			// They are all held at once, and each must fit in a message to a follower.
+			if err == nil && len(batch) > room {
+				err = refuse(kerr.MessageTooLarge, "under their topics' compression.type the request's batches are above socket.request.max.bytes")
+			}
 			if err != nil {
 				reply.refuse(sent.index, err)
 				continue
 			}
+			room -= len(batch)
 			waiter := reply.expect(sent.index, batch, p.Log().StartOffset())
 			c.staged.add(p, replica.Write{Batch: batch, Commit: req.acks == acksAll, Deadline: now.Add(req.timeout), Waiter: waiter})
 		}
 		partitions = partitions[topic.partitions:]
 		reply.endTopic()
 	}
-	return reply.end()
+	err := reply.end()
+	if c.staged.bytes > maxStagedBytes {
+		c.staged.append()
+	}
+	return err
 }
 
 // admit finds the partition that is to take a batch, and checks the batch.
@@ -149,6 +160,7 @@ type stagedWrites struct {
 	request produceRequest // Scratch.
 	groups  []stagedGroup
 	index   map[*replica.Partition]int // Into groups.
+	bytes   int
 	out     replica.Outbox
 }
 
@@ -171,6 +183,7 @@ func (s *stagedWrites) add(p *replica.Partition, w replica.Write) {
 		s.groups[at].partition = p
 	}
 	s.groups[at].writes = append(s.groups[at].writes, w)
+	s.bytes += len(w.Batch)
 }
 
 // append writes all that is staged, with one system call for each partition.
@@ -182,6 +195,6 @@ func (s *stagedWrites) append() {
 		clear(group.writes)
 		*group = stagedGroup{writes: group.writes[:0]}
 	}
-	s.groups = s.groups[:0]
+	s.groups, s.bytes = s.groups[:0], 0
 	s.out.Flush()
 }

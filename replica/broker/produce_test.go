@@ -122,6 +122,17 @@ func TestARefusedWriteHasKafkasCodeAndOffsetMinusOneAndStoresNothing(t *testing.
 	}
 }
 
+func TestRecompressionCannotGrowARequestPastItsLimit(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 1, "socket.request.max.bytes=100000")
+	c.createTopic("t", []int32{1}, "compression.type=uncompressed")
+	req := produceRequest("t", 1, build(record.Builder{Codec: record.Zstd}, strings.Repeat("x", 60_000)))
+	req.Topics = slices.Repeat(req.Topics, 2)
+	answers := c.dial(1).request(req).(*kmsg.ProduceResponse).Topics
+	wantCode(t, answers[0].Partitions[0].ErrorCode, nil)
+	wantCode(t, answers[1].Partitions[0].ErrorCode, kerr.MessageTooLarge)
+}
+
 func TestAFailedWriteWithAcksZeroClosesTheConnection(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 1)
