@@ -15,6 +15,9 @@ import (
 
 func init() { register(kmsg.DescribeConfigs, 1, 4, (*client).describeConfigs) }
 
+// spareDescriptions is how many resources one request may describe beyond the topics.
+const spareDescriptions = 100
+
 // configResource names something that has settings.
 type configResource struct {
 	kind kmsg.ConfigResourceType
@@ -52,16 +55,19 @@ func (r configResource) find(view *replica.View) (configOwner, error) {
 
 func (c *client) describeConfigs(req *kmsg.DescribeConfigsRequest) kmsg.Response {
 	resp, view := kmsg.NewPtrDescribeConfigsResponse(), c.replicas.View()
-	for i, asked := range req.Resources {
+	// Each answer is thousands of times the size of its question, so repeats are rationed.
+	allowed := len(view.Topics()) + spareDescriptions
+	for _, asked := range req.Resources {
 		answer := kmsg.DescribeConfigsResponseResource{ResourceType: asked.ResourceType, ResourceName: asked.ResourceName}
-		// Each answer is hundreds of times the size of its question.
-		if i > view.Config.MaxPartitions {
+		if allowed == 0 {
 			answer.ErrorCode = kerr.PolicyViolation.Code
 			resp.Resources = append(resp.Resources, answer)
 			continue
 		}
 		descriptions, err := settingsOf(configResource{asked.ResourceType, asked.ResourceName}, view)
-		answer.ErrorCode, answer.ErrorMessage = describe(err)
+		if answer.ErrorCode, answer.ErrorMessage = describe(err); err == nil {
+			allowed--
+		}
 		for _, d := range descriptions {
 			if len(asked.ConfigNames) == 0 || slices.Contains(asked.ConfigNames, d.Name) {
 				answer.Configs = append(answer.Configs, describedSetting(d, req))

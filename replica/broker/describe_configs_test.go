@@ -1,9 +1,11 @@
 package broker_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -20,4 +22,13 @@ func TestAListOfRepeatsStillFitsAnOldVersionsReply(t *testing.T) {
 	if got := *resp.Resources[0].Configs[0].Value; got != "delete,compact" {
 		t.Fatalf("the policy is %.100q", got)
 	}
+}
+
+func TestRepeatingAResourceDoesNotMultiplyTheReply(t *testing.T) {
+	t.Parallel()
+	broker := []kmsg.DescribeConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeBroker, ResourceName: "1"}}
+	req := &kmsg.DescribeConfigsRequest{Version: 4, Resources: slices.Repeat(broker, 1000)}
+	answers := startCluster(t, 1).dial(1).request(req).(*kmsg.DescribeConfigsResponse).Resources
+	wantCode(t, answers[1].ErrorCode, nil)
+	wantCode(t, answers[999].ErrorCode, kerr.PolicyViolation)
 }
