@@ -71,7 +71,7 @@ func (c *client) sessionFor(req *kmsg.FetchRequest) (*fetchSession, error) {
 		return nil, kerr.InvalidFetchSessionEpoch
 	}
 	s.update(req)
-	if len(s.sources) > c.cfg.MaxPartitions {
+	if !c.mayKeep(s, req) {
 		c.endSession()
 		return nil, kerr.FetchSessionIDNotFound
 	}
@@ -90,11 +90,18 @@ func (c *client) beginSession(req *kmsg.FetchRequest) *fetchSession {
 	}
 	s := &fetchSession{sources: map[topicPartition]*fetchSource{}, full: true, changed: make(signal, 1)}
 	s.update(req)
-	if wanted && len(s.sources) <= c.cfg.MaxPartitions && c.sessionSlots.TryAcquire(1) {
+	if wanted && c.mayKeep(s, req) && c.sessionSlots.TryAcquire(1) {
 		s.id, s.nextEpoch, s.watching = rand.Int32N(math.MaxInt32)+1, 1, true
 		c.session = s
 	}
 	return s
+}
+
+// mayKeep bounds a session's memory: the number of its sources, and the names that req adds.
+func (c *client) mayKeep(s *fetchSession, req *kmsg.FetchRequest) bool {
+	const longestTopicName = 249
+	return len(s.sources) <= c.cfg.MaxPartitions &&
+		!slices.ContainsFunc(req.Topics, func(t kmsg.FetchRequestTopic) bool { return len(t.Topic) > longestTopicName })
 }
 
 func (c *client) endSession() {

@@ -28,3 +28,15 @@ func TestAStringAboveKafkasLimitClosesTheConnection(t *testing.T) {
 		conn.wantClosed()
 	}
 }
+
+func TestAFetchSessionKeepsNoNameThatATopicCannotHave(t *testing.T) {
+	t.Parallel()
+	conn := startCluster(t, 1).dial(1)
+	for length, kept := range map[int]bool{249: true, 250: false} {
+		req := fetchRequest(strings.Repeat("x", length), 0)
+		req.SessionEpoch = 0
+		if id := conn.request(req).(*kmsg.FetchResponse).SessionID; (id != 0) != kept {
+			t.Errorf("a name of %d bytes got session %d", length, id)
+		}
+	}
+}
