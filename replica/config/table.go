@@ -56,7 +56,7 @@ var table = []section{
 		{Name: "socket.request.max.bytes", domain: int32From(1).bytes(), Default: "104857600",
 			Help: "The largest request. A larger one closes its connection."},
 		{Name: "queued.max.request.bytes", domain: int64From(-1).bytes(), Default: "268435456",
-			Help: "Memory for requests that are read and not yet handled, over all connections. It is raised to socket.request.max.bytes if lower, and -1 or 0 means the default. Kafka's default is no limit."},
+			Help: "Memory for requests above 4 MiB that are not yet handled, over all connections. It is raised to socket.request.max.bytes if lower, and -1 or 0 means the default. Kafka's default is no limit."},
 		{Name: "max.connections", domain: int32From(0), Default: "10000",
 			Help: "Client connections per broker. Kafka's default is no limit."},
 		{Name: "connections.max.idle.ms", domain: int64From(-1).millis(), Default: "600000",
