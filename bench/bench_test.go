@@ -68,19 +68,22 @@ func TestFiguresThatDoNotExistAreAbsent(t *testing.T) {
 func TestOnlyWhatTheSettingsForbidSpoilsATrial(t *testing.T) {
 	for name, c := range map[string]struct {
 		counts load.Counts
-		spec   load.Spec
-		topic  map[string]string
+		set    []string
 		broken bool
 	}{
-		"acknowledged and lost":     {load.Counts{Lost: 1}, load.Spec{Acks: load.AcksLeader}, nil, true},
-		"lost with no retention":    {load.Counts{Lost: 1}, load.Spec{Acks: load.AcksAll}, map[string]string{"retention.ms": "-1"}, true},
-		"lost at acks=0":            {load.Counts{Lost: 1}, load.Spec{Acks: load.AcksNone}, nil, false},
-		"deleted by retention":      {load.Counts{Lost: 1}, load.Spec{Acks: load.AcksAll}, map[string]string{"retention.bytes": "1"}, false},
-		"retried":                   {load.Counts{Duplicated: 1}, load.Spec{Acks: load.AcksAll}, nil, false},
-		"duplicated but idempotent": {load.Counts{Duplicated: 1}, load.Spec{Acks: load.AcksAll, Idempotent: true}, nil, true},
+		"acknowledged and lost":     {load.Counts{Lost: 1}, []string{"acks=1"}, true},
+		"lost with no retention":    {load.Counts{Lost: 1}, []string{"retention.ms=-1"}, true},
+		"lost at acks=0":            {load.Counts{Lost: 1}, []string{"acks=0"}, false},
+		"deleted by retention":      {load.Counts{Lost: 1}, []string{"retention.bytes=1"}, false},
+		"retried":                   {load.Counts{Duplicated: 1}, []string{"acks=all"}, false},
+		"duplicated but idempotent": {load.Counts{Duplicated: 1}, []string{"enable.idempotence=true"}, true},
 	} {
+		e, err := Prepare(Options{Set: c.set})
+		if err != nil {
+			t.Fatal(err)
+		}
 		o := observation{Measurement: load.Measurement{Counts: c.counts}}
-		if got := o.brokenPromise(c.spec, c.topic); (got != "") != c.broken {
+		if got := o.brokenPromise(&e.plan.Configs[0]); (got != "") != c.broken {
 			t.Errorf("%s: got %q", name, got)
 		}
 	}

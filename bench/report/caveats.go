@@ -160,7 +160,7 @@ func (s *summary) generatorBound() []string {
 // outranReplication reports whether leaders took records markedly faster than followers copied them.
 func outranReplication(g *group) bool {
 	passed := g.estimate(result.CommittedMBPerSecond)
-	return passed.Exists() && passed.Median < 0.9*g.estimate(result.MBPerSecond).Median
+	return !g.hasFaults() && passed.Exists() && passed.Median < 0.9*g.estimate(result.MBPerSecond).Median
 }
 
 func (s *summary) outrunReplication() []string {

@@ -98,7 +98,7 @@ func (s *summary) figureSection() section {
 	}}
 	outran := slices.Contains(s.telling(), committed)
 	shown := slices.DeleteFunc(slices.Clone(s.headlines()), func(h headline) bool { return h == committed && !outran })
-	if figures := s.figureColumns(shown); len(figures) > 0 {
+	if figures := s.figureColumns(s.withFaults(shown)); len(figures) > 0 {
 		t := newTable(append(s.settingColumns(), figures...))
 		if t.Rows > maxOpenRows {
 			t.Folded = fmt.Sprintf("All %d configurations", t.Rows)

@@ -131,12 +131,16 @@ func (g *group) cell(h headline) cell {
 	case g.swamped(h.metric):
 		return cell{Text: "saturated"}
 	}
-	c := cell{Text: threeDigits(e.Median * h.scale)}
+	spell := threeDigits
+	if h == lost || h == duplicated {
+		spell = func(records float64) string { return strconv.FormatFloat(records, 'f', -1, 64) }
+	}
+	c := cell{Text: spell(e.Median * h.scale)}
 	if leads && g.marked(result.GeneratorBound) {
 		c.Text = generatorMark + c.Text
 	}
 	if e.HasInterval() {
-		c.Interval, c.spread = threeDigits(e.Low*h.scale)+"–"+threeDigits(e.High*h.scale), spread(e)
+		c.Interval, c.spread = spell(e.Low*h.scale)+"–"+spell(e.High*h.scale), spread(e)
 	}
 	return c
 }

@@ -27,7 +27,7 @@ func Terminal(w io.Writer, run *result.Run) error {
 	if s.Suite.Question != "" {
 		lines = wrap(oneLine(s.Suite.Question), "", "")
 	}
-	if figures := s.figureColumns(s.telling()); len(figures) > 0 {
+	if figures := s.figureColumns(s.withFaults(s.telling())); len(figures) > 0 {
 		lines = append(lines, s.terminalTables(figures)...)
 		lines = append(lines, "")
 		key := "Medians over repeats. "

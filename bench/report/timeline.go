@@ -85,6 +85,8 @@ func (g *group) typical() result.Trial {
 
 // drawTrial fills a chart with all that is known of one trial.
 func drawTrial(lines *chart.Lines, detail result.Detail) {
+	markFaults(lines, detail.Faults)
+	drawReplicas(lines, detail)
 	timeline := coarsen(detail.Timeline, maxPoints)
 	for _, own := range ownTraces {
 		if own.draw(lines, own.style, timeline) {

@@ -99,7 +99,6 @@ func TestMistakesAreNamedWithTheirPlace(t *testing.T) {
 		{"settings:\n  acks: 1\n  enable.idempotence: true\n", "", "s.yaml:2 and s.yaml:3: enable.idempotence=true needs acks=all"},
 		{"setings: {}\n", "", "the nearest is settings"},
 		{"acks: 1\n", "", "s.yaml:1: acks: a setting belongs under settings or sweep"},
-		{"faults: [\"1s: kill leader\"]\n", "", "s.yaml:1: faults: this version cannot inject faults"},
 		{"# nothing\n", "", "s.yaml: the suite is empty"},
 		{"- a\n- b\n", "", "s.yaml:1: a suite must consist of"},
 		{"name: a\n---\nname: b\n", "", "s.yaml:3: a second YAML document"},
