@@ -1,6 +1,8 @@
 package broker
 
 import (
+	"cmp"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -38,6 +40,10 @@ func (ch *changes) growTopic(topic kmsg.CreatePartitionsRequestTopic, validateOn
 	command := meta.CreatePartitions{Topic: topic.Topic, Count: topic.Count, ValidateOnly: validateOnly}
 	for _, partition := range topic.Assignment {
 		command.Assignment = append(command.Assignment, partition.Replicas)
+	}
+	if topic.Assignment != nil && len(topic.Assignment) == 0 {
+		command.ValidateOnly = true
+		return cmp.Or(ch.submit(command), refuse(kerr.InvalidReplicaAssignment, "the assignment is empty; to let the controller choose, make it null"))
 	}
 	return ch.submit(command)
 }

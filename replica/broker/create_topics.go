@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"crypto/rand"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -108,6 +109,9 @@ func createdTopic(command meta.CreateTopic, cfg config.Broker, err error) kmsg.C
 	}
 	answer.TopicID, answer.NumPartitions, answer.ReplicationFactor = command.ID, command.Partitions, command.ReplicationFactor
 	for _, d := range cfg.DescribeTopic(command.Config) {
+		if at := slices.IndexFunc(command.Config, func(e config.Entry) bool { return e.Name == d.Name }); at >= 0 {
+			d.Value = command.Config[at].Value // As it was typed.
+		}
 		answer.Configs = append(answer.Configs, kmsg.CreateTopicsResponseTopicConfig{
 			Name: d.Name, Value: valueOf(d), ReadOnly: d.ReadOnly, Source: int8(d.Source),
 		})

@@ -51,10 +51,11 @@ func findOffset(t *replica.Topic, asked kmsg.ListOffsetsRequestTopicPartition, r
 	if err != nil {
 		return engine.TimedOffset{}, err
 	}
-	if req.ReplicaID == debuggingReplica && asked.Timestamp == replica.Latest {
-		epoch, _ := p.Leadership()
-		return engine.TimedOffset{Offset: p.Log().EndOffset(), Timestamp: -1, LeaderEpoch: epoch}, nil
-	}
 	reader := replica.Reader{LeaderEpoch: asked.CurrentLeaderEpoch, FromFollower: req.ReplicaID == debuggingReplica}
+	if reader.FromFollower && asked.Timestamp == replica.Latest {
+		epoch, _ := p.Leadership()
+		_, _, err := p.EpochEnd(reader, epoch) // For its check of the reader's epoch.
+		return engine.TimedOffset{Offset: p.Log().EndOffset(), Timestamp: -1, LeaderEpoch: epoch}, err
+	}
 	return p.FindOffset(reader, asked.Timestamp)
 }
