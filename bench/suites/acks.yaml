@@ -3,7 +3,7 @@ question: What do acks and min.insync.replicas cost on a healthy three-broker cl
 settings:
   # 108 trials in about three minutes. For narrower intervals, raise duration and repeat.
   warmup: 250ms
-  duration: 1s
+  duration: 1350ms
 sweep:
   rate: [max, 2000]
   acks: [0, 1, all]
