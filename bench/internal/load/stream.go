@@ -2,6 +2,7 @@ package load
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"sync"
@@ -90,10 +91,15 @@ func (t *trial) stream() error {
 		t.tally.failed(errNotSent, o.unsent)
 	}
 	t.countWork(appended)
-	if err == nil && !t.hasFaults() && m.Counts.Sent > 0 && m.Counts.Acked+m.Counts.Stored == 0 {
+	switch {
+	case err != nil || t.hasFaults():
+		return err
+	case m.Counts.Sent > 0 && m.Counts.Acked+m.Counts.Stored == 0:
 		return errNothingWorks
+	case m.Counts.Sent == 0 && t.spec.Rate > 0 && t.spec.Backlog == 0:
+		return errors.New("no record was due within the window; raise rate or duration")
 	}
-	return err
+	return nil
 }
 
 // holdWindow opens and closes the window, and returns how far the leaders' logs grew within it, if that is known.

@@ -261,3 +261,12 @@ func TestConsumersReadFromThePreferredReplica(t *testing.T) {
 		}
 	})
 }
+
+func TestAWindowInWhichNothingIsDueIsInvalid(t *testing.T) {
+	t.Parallel()
+	spec, cluster := pacedSpec(Raw), newMock(t, 1)
+	spec.Rate, spec.Warmup = 0.01, 50*time.Millisecond
+	if m := cluster.run(t, spec, Hooks{}); !strings.Contains(m.Invalid, "no record was due") {
+		t.Errorf("invalid is %q with %+v", m.Invalid, m.Counts)
+	}
+}
