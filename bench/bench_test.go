@@ -74,7 +74,7 @@ func TestOnlyWhatTheSettingsForbidSpoilsATrial(t *testing.T) {
 		"acknowledged and lost":     {load.Counts{Lost: 1}, []string{"acks=1"}, true},
 		"lost with no retention":    {load.Counts{Lost: 1}, []string{"retention.ms=-1"}, true},
 		"lost at acks=0":            {load.Counts{Lost: 1}, []string{"acks=0"}, false},
-		"deleted by retention":      {load.Counts{Lost: 1}, []string{"retention.bytes=1"}, false},
+		"lost before any retention": {load.Counts{Lost: 1}, []string{"retention.bytes=1"}, true},
 		"retried":                   {load.Counts{Duplicated: 1}, []string{"acks=all"}, false},
 		"duplicated but idempotent": {load.Counts{Duplicated: 1}, []string{"enable.idempotence=true"}, true},
 	} {
@@ -85,6 +85,22 @@ func TestOnlyWhatTheSettingsForbidSpoilsATrial(t *testing.T) {
 		o := observation{Measurement: load.Measurement{Counts: c.counts}}
 		if got := o.brokenPromise(&e.plan.Configs[0]); (got != "") != c.broken {
 			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}
+
+func TestOnlyRetentionOrCompactionExcusesAGapInTheLog(t *testing.T) {
+	for set, excused := range map[string]bool{
+		"acks=all": false, "retention.ms=-1": false,
+		"retention.bytes=1": true, "log.retention.minutes=1": true, "target=localhost:9092": true,
+	} {
+		e, err := Prepare(Options{Set: []string{set}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		o := observation{Measurement: load.Measurement{Removed: 5}}
+		if got := o.brokenPromise(&e.plan.Configs[0]); (got == "") != excused {
+			t.Errorf("%s: got %q", set, got)
 		}
 	}
 }

@@ -73,7 +73,12 @@ func (f figures) addFaults(o *observation, spec load.Spec) {
 
 // brokenPromise says what the cluster did that its settings forbid, or "" if nothing.
 func (o *observation) brokenPromise(c *suite.Config) string {
-	counts := o.Counts
+	counts, promise := o.Counts, c.Promise()
 	counts.Lost += o.LostEarlier
-	return c.Promise().Judge(counts, o.cluster.History)
+	// Records are excused only if the settings discard them and the log shows that they did.
+	if !promise.Discards {
+		counts.Lost += o.Removed
+	}
+	promise.Discards = promise.Discards && o.Removed > 0
+	return promise.Judge(counts, o.cluster.History)
 }

@@ -31,6 +31,8 @@ type Measurement struct {
 	Counts Counts
 	// LostEarlier is the loss among the records of the warm-up and the backlog.
 	LostEarlier int64
+	// Removed counts the final log's offsets that have no record. So many are left out of the losses.
+	Removed int64
 	// Unverified is set if the final log could not be read, so that Counts says nothing of it.
 	Unverified  bool
 	UnderFaults *UnderFaults

@@ -142,7 +142,7 @@ func (t *trial) reconcile(final []*view) (counts [phases]Counts, err error) {
 			removed, foreign = removed+log.removed, foreign+log.foreign
 		}
 	}
-	if removed > 0 {
+	if t.result.Removed = removed; removed > 0 {
 		t.warn("retention or compaction removed %d records before they were verified; that many are not counted as lost", removed)
 	}
 	if foreign > 0 {

@@ -58,16 +58,24 @@ func (c *Config) checkFaults() error {
 // Promise is what the settings guarantee. Of a running cluster only the topic's settings are known.
 func (c *Config) Promise() fault.Promise {
 	minInSync, _ := strconv.Atoi(c.topicValue("min.insync.replicas"))
-	limits := func(retention string) bool { return retention != "" && !strings.HasPrefix(retention, "-") }
 	return fault.Promise{
 		Acks: int16(c.spec.Acks), Idempotent: c.spec.Idempotent, Retries: c.spec.Client == load.Stock,
 		Replicas: c.ReplicationFactor, MinInSync: minInSync,
 		Majority:         c.topicValue("replication.commit") == "majority",
 		Unclean:          c.topicValue("unclean.leader.election.enable") == "true",
 		SyncsEveryRecord: c.topicValue("flush.messages") == "1",
-		Discards: strings.Contains(c.topicValue("cleanup.policy"), "compact") ||
-			limits(c.topicValue("retention.ms")) || limits(c.topicValue("retention.bytes")),
+		Discards:         c.mayDiscard(),
 	}
+}
+
+// mayDiscard reports whether retention or compaction could act within a trial. A running cluster has defaults of its own.
+func (c *Config) mayDiscard() bool {
+	limits := []string{
+		c.topicValue("retention.ms"), c.topicValue("retention.bytes"),
+		c.brokerValue("log.retention.minutes"), c.brokerValue("log.retention.hours"),
+	}
+	return c.Target.IsRunning() || strings.Contains(c.topicValue("cleanup.policy"), "compact") ||
+		slices.ContainsFunc(limits, func(limit string) bool { return limit != "" && !strings.HasPrefix(limit, "-") })
 }
 
 // topicValue is what was given for the topics, or else for the brokers; empty if nothing was.
