@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
@@ -54,6 +55,18 @@ func TestASettingThatDidNotTakeEffectIsAnError(t *testing.T) {
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestTheEstimateWarmsAKilledKafkaUpAgain(t *testing.T) {
+	for fault, long := range map[string]bool{"1s: kill leader": true, "1s: pause leader": false} {
+		e, err := Prepare(Options{Set: []string{"target=kafka", "repeat=6", "kafka.warmup=1m"}, Faults: []string{fault}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := e.time(); got > 6*time.Minute != long {
+			t.Errorf("%s: about %v", fault, got)
 		}
 	}
 }

@@ -114,6 +114,11 @@ func (s Schedule) CutsPower() bool {
 	return slices.ContainsFunc(s, func(f Fault) bool { return f.Verb == PowerLoss })
 }
 
+// EndsProcesses reports whether some node will have to be started again.
+func (s Schedule) EndsProcesses() bool {
+	return slices.ContainsFunc(s, func(f Fault) bool { return slices.Contains([]Verb{Kill, Stop, Wipe, PowerLoss}, f.Verb) })
+}
+
 // Stage is what a schedule is played on.
 type Stage struct {
 	Nodes, Replicas int

@@ -28,6 +28,9 @@ func (c *Config) Time() time.Duration {
 	if len(c.Faults) > 0 {
 		fill += healing
 	}
+	if c.Target == Kafka && c.Faults.EndsProcesses() {
+		fill += c.kafkaPreparation() // The new JVM is cold.
+	}
 	return trialOverhead + fill + c.spec.Warmup + c.spec.Duration
 }
 
@@ -35,10 +38,14 @@ func (c *Config) Time() time.Duration {
 func (p *Plan) Preparation() (total time.Duration) {
 	for _, c := range p.Clusters() {
 		if c.Target == Kafka {
-			total += kafkaStart + min(c.KafkaWarmUp, kafkaWarmUp)
+			total += c.kafkaPreparation()
 		}
 	}
 	return total
+}
+
+func (c *Config) kafkaPreparation() time.Duration {
+	return kafkaStart + min(c.KafkaWarmUp, kafkaWarmUp)
 }
 
 // Time estimates how long the trials take.
