@@ -103,7 +103,21 @@ func extent(subject string, h headline, groups []*group) string {
 	return text + "."
 }
 
+// accounting also counts the losses of invalid trials, since a forbidden loss is what makes a trial invalid.
 func (s *summary) accounting() string {
+	var lost float64
+	for _, t := range s.Trials {
+		if !t.Valid {
+			lost += t.Figures[result.Lost]
+		}
+	}
+	if lost == 0 {
+		return s.validAccounting()
+	}
+	return s.validAccounting() + " In the invalid trials, " + humanize.Commaf(lost) + " went missing."
+}
+
+func (s *summary) validAccounting() string {
 	total := func(metric result.Metric) (sum float64) {
 		for _, g := range s.groups {
 			sum += g.total(metric)
