@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"math"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -41,6 +42,8 @@ func (s *summary) benchmarks() ([]byte, error) {
 		for i, value := range g.Values {
 			name += "/" + benchWord(s.Suite.Sweep[i].Name) + "=" + benchWord(value)
 		}
+		// The suffix is Go's for the processors. Without it, the end of a value such as rack-1 would be taken for one.
+		name += "-" + strconv.Itoa(s.Machine.Cores)
 		for _, t := range g.valid {
 			line := benchfmt.Result{Config: config, Name: benchfmt.Name(name), Iters: 1}
 			for _, u := range benchUnits {
