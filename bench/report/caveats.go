@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -19,6 +20,8 @@ func (s *summary) caveats() []string {
 	all := slices.Concat(
 		s.unfinished(), s.invalidTrials(), s.unreconciled(), s.changedMidway(), s.coldKafka(), s.fewRepeats(),
 		s.saturation(), s.outrunReplication(), s.generatorBound(), s.busyNeighbours(),
+		s.about(outranConsumers,
+			"Consumers fell behind in %s, so throughput and CPU per GB leave out some of the cost of reading."),
 		s.about(hasThinTail,
 			"A percentile with fewer than five records beyond it is left out, in %s; raise the rate or the duration."),
 		s.warnings(), s.setting(),
@@ -74,7 +77,7 @@ func (s *summary) unfinished() []string {
 	if len(s.Trials) == len(s.Order) {
 		return nil
 	}
-	return []string{fmt.Sprintf("The run is incomplete: %d of its %d trials finished.", len(s.Trials), len(s.Order))}
+	return []string{fmt.Sprintf("The run is incomplete: %d of its %d trials finished. \"highwater rerun --resume\" adds the rest.", len(s.Trials), len(s.Order))}
 }
 
 func (s *summary) invalidTrials() []string {
@@ -138,9 +141,28 @@ func (s *summary) saturation() []string {
 		if !g.marked(result.Saturated) {
 			return ""
 		}
-		return fmt.Sprintf("Saturated: %s records/s were offered and %s achieved, so latency is that of a growing queue and is not shown",
-			g.Settings["rate"], threeDigits(g.estimate(result.RecordsPerSecond).Median))
+		written := g.estimate(result.RecordsPerSecond).Median
+		achieved := threeDigits(written) + " achieved"
+		if read, reads := g.readRate(); reads && read < written {
+			achieved += " (" + threeDigits(read) + " by consumers)"
+		}
+		return fmt.Sprintf("Saturated: %s records/s were offered and %s, so latency is that of a growing queue and is not shown",
+			g.Settings["rate"], achieved)
 	})
+}
+
+// readRate is the records per second that one subscription read.
+func (g *group) readRate() (rate float64, reads bool) {
+	read := g.estimate(result.ConsumedRecordsPerSecond)
+	subscriptions, _ := strconv.ParseFloat(g.Settings["subscriptions"], 64)
+	return read.Median / max(subscriptions, 1), read.Exists()
+}
+
+// outranConsumers reports whether a flat-out figure was reached with much of the reading left for later.
+func outranConsumers(g *group) bool {
+	read, reads := g.readRate()
+	passed := g.estimate(result.CommittedRecordsPerSecond).Median
+	return reads && g.streams() && !g.paced() && !g.hasFaults() && read < 0.9*passed
 }
 
 func (s *summary) generatorBound() []string {
@@ -164,7 +186,7 @@ func outranReplication(g *group) bool {
 }
 
 func (s *summary) outrunReplication() []string {
-	return s.about(outranReplication, "Writes outran replication in %s: only the committed rate can be kept up.")
+	return s.about(outranReplication, "Writes outran replication in %s: only the committed rate can be kept up, and CPU per GB leaves out the copying still owed.")
 }
 
 func hasThinTail(g *group) bool {

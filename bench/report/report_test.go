@@ -31,7 +31,7 @@ func TestInvalidTrialsAreLeftOutAndNamed(t *testing.T) {
 	for name, text := range render(t, run) {
 		expect(t, text, "no 7777")
 		if name == "terminal" || strings.HasPrefix(name, "report.") {
-			expect(t, text, "Trial 2: node 2 died (acks=all)", "11 of its 12 trials finished")
+			expect(t, text, "Trial 2: node 2 died (acks=all)", "11 of its 12 trials finished", "rerun --resume")
 		}
 	}
 }
@@ -48,6 +48,19 @@ func TestDoubtfulLatencyIsNoHeadline(t *testing.T) {
 	}
 	expect(t, render(t, run)["terminal"], "1 105 ±5% saturated saturated", "200000 records/s were offered and 97000 achieved",
 		"all †105 ±5% 0.250 ±0% -", "† The load generator", "fewer than five records beyond it")
+}
+
+func TestConsumersThatFallBehindAreACaveat(t *testing.T) {
+	run := sweep(1, map[string]string{"subscriptions": "2"}, "rate=max,97000")
+	caveatsReading := func(rate float64) string {
+		eachTrial(run, func(t *result.Trial, _ map[string]string) {
+			t.Figures[result.CommittedRecordsPerSecond], t.Figures[result.ConsumedRecordsPerSecond] = 97000, 2*rate
+		})
+		return strings.Join(summarize(run).caveats(), " ")
+	}
+	expect(t, caveatsReading(97000), "no Consumers fell behind")
+	run.Trials[1].Marks = []result.Mark{result.Saturated}
+	expect(t, caveatsReading(50000), "Consumers fell behind in rate=max,", "97000 achieved (50000 by consumers)")
 }
 
 func TestUsersTextStaysText(t *testing.T) {
