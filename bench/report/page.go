@@ -94,11 +94,11 @@ func (s *summary) page(dir string) (*page, error) {
 func (s *summary) figureSection() section {
 	sec := section{Title: "All figures", Notes: []string{
 		"Each is the median over repeats, with its 95% interval where there is one. " + s.latencyMeaning() +
-			" MB is a million bytes of record values.",
+			" MB is a million bytes of record values. Lateness is how long after its due time the generator turned to a record.",
 	}}
 	outran := slices.Contains(s.telling(), committed)
 	shown := slices.DeleteFunc(slices.Clone(s.headlines()), func(h headline) bool { return h == committed && !outran })
-	if figures := s.figureColumns(s.withFaults(shown)); len(figures) > 0 {
+	if figures := s.figureColumns(slices.Concat(s.withFaults(shown), generatorFigures)); len(figures) > 0 {
 		t := newTable(append(s.settingColumns(), figures...))
 		if t.Rows > maxOpenRows {
 			t.Folded = fmt.Sprintf("All %d configurations", t.Rows)

@@ -43,6 +43,16 @@ func TestAnswerTellsThePlantedEffects(t *testing.T) {
 		"no With rate=")
 }
 
+func TestAchievedCompressionAndTheGeneratorsCostAreShown(t *testing.T) {
+	run := newRun(1)
+	eachTrial(run, func(t *result.Trial, _ map[string]string) {
+		t.Figures[result.CompressionRatio], t.Figures[result.GeneratorCPUPerGB], t.Figures[result.LatenessP99] = 3.87, 6.54, 321
+	})
+	reports := render(t, run)
+	expect(t, reports["terminal"], "compression", "3.87")
+	expect(t, reports["report.md"], "generator CPU", "lateness p99", "| 3.87 | 6.54 | 0.321 |")
+}
+
 func TestOpposedEffectsAreNotAveragedAway(t *testing.T) {
 	run := sweep(6, nil, "codec=none,zstd", "payload=text,random")
 	eachTrial(run, func(t *result.Trial, settings map[string]string) {

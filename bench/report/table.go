@@ -30,8 +30,15 @@ var (
 	brokerCPU   = headline{result.BrokerCPUPerGB, "broker CPU", "s/GB", 1}
 	drained     = headline{result.BacklogDrained, "backlog drained", "s", 1e-3}
 	memory      = headline{result.BrokerMemory, "memory", "MB", 1}
+	compression = headline{result.CompressionRatio, "compression", "ratio", 1}
 
-	headlines = []headline{throughput, ackP50, ackP99, endToEndP50, endToEndP99, brokerCPU, memory, committed, records, drained}
+	headlines = []headline{throughput, ackP50, ackP99, endToEndP50, endToEndP99, brokerCPU, memory, committed, records, drained, compression}
+
+	// These say how far to trust the others, and are not compared.
+	generatorFigures = []headline{
+		{result.GeneratorCPUPerGB, "generator CPU", "s/GB", 1},
+		{result.LatenessP99, "lateness p99", "ms", 1e-3},
+	}
 
 	// A seek is counted by reads, and the time of one is stored as an end-to-end latency.
 	seekRate      = headline{result.RecordsPerSecond, "throughput", "reads/s", 1}
