@@ -150,12 +150,15 @@ func ReadDetail(dir string, number int) (Detail, error) {
 }
 
 func (d *Detail) readLatency(path string) error {
-	f, err := os.Open(path)
+	text, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	defer f.Close()
-	log := hdrhistogram.NewHistogramLogReader(f)
+	// The reader passes over whatever it does not know.
+	if !bytes.HasPrefix(text, []byte("#[Histogram log format version")) {
+		return errors.New("not an HdrHistogram log")
+	}
+	log := hdrhistogram.NewHistogramLogReader(bytes.NewReader(text))
 	for {
 		h, err := log.NextIntervalHistogram()
 		if h == nil || err != nil {

@@ -127,6 +127,15 @@ func TestUnfitFoldersAreNamedAsSuch(t *testing.T) {
 	}
 }
 
+func TestAnEmptiedHistogramLogIsDamage(t *testing.T) {
+	dir, w := write(t, Detail{})
+	must(t, w.End(time.Unix(0, 0)))
+	must(t, WriteFile(trialFolder(filepath.Join(dir, detailFolder), 1), latencyFile, nil))
+	if _, err := ReadDetail(dir, 1); !errors.Is(err, ErrDamaged) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestManualExplainsEveryColumn(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/results.md")
 	must(t, err)
