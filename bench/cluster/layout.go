@@ -192,7 +192,9 @@ func (l layout) entries(n Node) []config.Entry {
 		}
 	}
 	listeners := "CONTROLLER://" + n.peerListener
-	if n.IsBroker {
+	if l.Kafka != "" && !n.IsController { // Kafka replicates on the client listener, and refuses the other.
+		listeners = "PLAINTEXT://" + n.ClientAddress
+	} else if n.IsBroker {
 		listeners = "PLAINTEXT://" + n.ClientAddress + "," + listeners
 	}
 	entries := []config.Entry{
