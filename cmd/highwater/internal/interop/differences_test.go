@@ -46,6 +46,12 @@ var differences = []struct {
 		return fmt.Sprint(call[*kmsg.FetchResponse](dial(s.t, s.address), req).ErrorCode)
 	}, "0", "70"},
 
+	{"a fetch session names a topic that is too long to exist", func(s *side) string {
+		req := s.fetchFromStart()
+		req.SessionEpoch, req.Topics[0].Topic = 0, overlongName
+		return fmt.Sprint("session ", call[*kmsg.FetchResponse](s.conn, req).SessionID != 0)
+	}, "session true", "session false"},
+
 	{"a topic asks for a setting that highwater lacks", func(s *side) string {
 		return fmt.Sprint(call[*kmsg.CreateTopicsResponse](s.conn, &kmsg.CreateTopicsRequest{
 			Version: 7, TimeoutMillis: timeoutMillis, ValidateOnly: true, Topics: []kmsg.CreateTopicsRequestTopic{{

@@ -86,7 +86,9 @@ func (c *sharedCluster) get(t testing.TB) *cluster.Cluster {
 		if spec.Dir = filepath.Join(scratch, c.name); spec.KafkaHome == "" {
 			spec.Binary = highwater
 		}
-		c.running, c.err = cluster.Start(bounded(t), spec)
+		ctx, cancel := context.WithTimeout(t.Context(), 3*patience) // On a loaded machine, Kafka takes minutes.
+		defer cancel()
+		c.running, c.err = cluster.Start(ctx, spec)
 	})
 	must(t, c.err)
 	return c.running

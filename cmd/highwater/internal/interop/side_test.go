@@ -175,8 +175,10 @@ type topicPartition struct {
 	index int32
 }
 
+var overlongName = strings.Repeat("x", 250)
+
 func (s *side) topic() string {
-	return mostly(s, s.prefix+pick(s, "a", "a", "a", "b", "b", "c.d"), s.prefix+"c_d", s.prefix+"no spaces", "", "..", strings.Repeat("x", 250))
+	return mostly(s, s.prefix+pick(s, "a", "a", "a", "b", "b", "c.d"), s.prefix+"c_d", s.prefix+"no spaces", "", "..", overlongName)
 }
 
 func (s *side) partition() int32 { return mostly(s, pick[int32](s, 0, 0, 1), -1, 2, 1000) }

@@ -193,7 +193,9 @@ type fetchSession struct{ id, epoch int32 }
 func fetchInSession(s *side) {
 	req := s.newFetch()
 	req.Version = max(req.Version, 7)
-	req.Topics = s.fetchTopics(func() int32 { return 1 << 20 })
+	req.Topics = slices.DeleteFunc(s.fetchTopics(func() int32 { return 1 << 20 }), func(t kmsg.FetchRequestTopic) bool {
+		return t.Topic == overlongName // See differences.
+	})
 	req.SessionID, req.SessionEpoch = s.session.id, mostly(s, s.session.epoch, 0, -1, s.session.epoch+1)
 	if req.SessionEpoch > 0 && s.oneIn(3) {
 		req.Topics = nil

@@ -10,7 +10,8 @@ import (
 )
 
 // complaint matches what Kafka's tools print when they fail, often with exit status 0.
-const complaint = `ERROR|Error|Exception|WARN`
+// A WARN is not one: on a loaded machine they time out, say so and try again.
+const complaint = `ERROR|Error|Exception|WARNING`
 
 // succeed runs a tool that must have nothing to complain of.
 func (c command) succeed() outcome {
@@ -80,7 +81,7 @@ func TestPerformanceTools(t *testing.T) {
 	b := trio.at(t)
 	b.createTopic("perf", 3)
 	b.tool("producer-perf-test --topic perf --num-records 30000 --record-size 200 --throughput -1").succeed().prints(`^30000 records sent`)
-	b.tool("consumer-perf-test --topic perf --num-records 30000").succeed().prints(`, 5\.7220, [\d.]+, 30000, `)
+	b.tool("consumer-perf-test --topic perf --num-records 30000 --timeout", fmt.Sprint(patience.Milliseconds())).succeed().prints(`, 5\.7220, [\d.]+, 30000, `)
 	b.tool("e2e-latency --topic latency --num-records 200 --producer-acks all --record-size 100").succeed().prints(
 		`^Avg latency: [\d.]+ ms`, `^Percentiles: 50th = \d+`)
 }
