@@ -33,6 +33,20 @@ var differences = []struct {
 		return s.produceCode(resealed(func(b record.Batch) { b[atOffsetDelta] = 2 })(record.Single(s.began, nil, nil)))
 	}, "0", "87"},
 
+	{"a batch that claims LogAppendTime is recompressed", func(s *side) string {
+		call[*kmsg.AlterConfigsResponse](s.conn, &kmsg.AlterConfigsRequest{Resources: []kmsg.AlterConfigsRequestResource{{
+			ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: s.prefix + "a",
+			Configs: []kmsg.AlterConfigsRequestResourceConfig{{Name: "compression.type", Value: new("gzip")}},
+		}}})
+		s.settle()
+		var builder record.Builder
+		builder.Add(s.began-1, nil, nil)
+		builder.Add(s.began, nil, nil)
+		s.produceCode(resealed(func(b record.Batch) { b[atFlags] |= logAppendTimeFlag })(builder.Build(nil)))
+		stored := record.Batch(call[*kmsg.FetchResponse](s.conn, s.fetchFromStart()).Topics[0].Partitions[0].RecordBatches)
+		return fmt.Sprint(stored.MaxTimestamp()-stored.BaseTimestamp(), " ms apart")
+	}, "0 ms apart", "1 ms apart"},
+
 	{"a client fetches as a follower", func(s *side) string {
 		req := s.fetchFromStart()
 		req.ReplicaID = 7

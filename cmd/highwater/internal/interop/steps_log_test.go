@@ -36,7 +36,11 @@ var spoilers = []func(record.Batch) []byte{
 	func(b record.Batch) []byte { return b[:0] },
 	func(b record.Batch) []byte { return slices.Concat(b, b) },
 	resealed(func(b record.Batch) { b[atFlags] |= controlFlag }),
-	resealed(func(b record.Batch) { b[atFlags] |= logAppendTimeFlag }),
+	resealed(func(b record.Batch) {
+		if b.Count() == 1 { // See differences.
+			b[atFlags] |= logAppendTimeFlag
+		}
+	}),
 	resealed(func(b record.Batch) { b[atLastOffsetDelta+3]++ }),
 	resealed(func(b record.Batch) { b[atCount+3]++ }),
 	resealed(func(b record.Batch) { b[atCount+3] = 0 }),
