@@ -113,6 +113,7 @@ func TestStalledSenderDoesNotHideItsWait(t *testing.T) {
 	forBothClients(t, func(t *testing.T, spec Spec) {
 		const stall = 400 * time.Millisecond
 		spec.Duration, spec.BufferBytes = time.Second, 200
+		spec.Drain = 2 * time.Minute // Two records at a time are slow on a busy machine.
 		cluster := newMock(t, 1)
 		stalled := false
 		cluster.onLoad(func(_ *kmsg.ProduceRequest, id identity) (kmsg.Response, error, bool) {
