@@ -84,7 +84,9 @@ func (p *Partition) Append(writes []Write, out *Outbox) {
 		return
 	}
 	now := p.manager.opts.Now()
-	p.leader.Appended(p.log.EndOffset(), now)
+	if outrun := p.leader.Appended(p.log.EndOffset(), now); outrun {
+		p.propose(now)
+	}
 	p.advance(now, out)
 	out.touch(p.cursors)
 	if unsynced {

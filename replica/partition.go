@@ -122,9 +122,10 @@ func assignment(v *View, t *Topic, r *role) isr.Assignment {
 	a := isr.Assignment{
 		PartitionEpoch: r.PartitionEpoch, ISR: r.ISR, Abandoned: r.Abandoned, Rebuilding: r.Rebuilding,
 		// Elections rest on the controller's figure, so never go below it.
-		MinISR:      max(v.Image.MinISR(t.Topic), min(t.Settings.MinInsyncReplicas, len(r.Replicas))),
-		MaxLag:      v.Config.ReplicaLagTimeMax,
-		ActiveEpoch: v.activeEpoch,
+		MinISR:         max(v.Image.MinISR(t.Topic), min(t.Settings.MinInsyncReplicas, len(r.Replicas))),
+		MaxLag:         v.Config.ReplicaLagTimeMax,
+		MaxLagMessages: t.Settings.MaxLagMessages,
+		ActiveEpoch:    v.activeEpoch,
 	}
 	if t.Settings.Compact {
 		// A shorter hold would abandon a replica between two of its fetches.

@@ -85,6 +85,8 @@ var table = []section{
 			Help: "When no replica with all committed records is alive, elect another and lose records."},
 		{Name: "replica.lag.time.max.ms", domain: int64From(1).millis(), Default: "30000",
 			Help: "A follower that has not caught up for this long leaves the in-sync set."},
+		{Name: "replica.lag.max.messages", TopicName: "replica.lag.max.messages", domain: int64From(1), Default: never, scope: dynamic, Extension: true,
+			Help: "A follower that is more than this many records behind leaves the in-sync set too. Kafka dropped this rule in 0.9."},
 		{Name: "replica.fetch.wait.max.ms", domain: int32From(0).millis(), Default: "500",
 			Help: "How long a leader holds a follower's fetch that has nothing to read. At most replica.lag.time.max.ms."},
 		{Name: "replica.fetch.max.bytes", domain: int32From(0).bytes(), Default: "1048576",

@@ -32,6 +32,7 @@ type Topic struct {
 
 	MinInsyncReplicas     int
 	UncleanLeaderElection bool
+	MaxLagMessages        int64
 }
 
 // Topic checks a topic's overrides, as strictly as Kafka does, and applies them
@@ -132,6 +133,7 @@ func (v topicValues) topic() Topic {
 		TimestampBeforeMaxMs:  v.get("message.timestamp.before.max.ms").integer,
 		TimestampAfterMaxMs:   v.get("message.timestamp.after.max.ms").integer,
 		MinInsyncReplicas:     int(v.get("min.insync.replicas").integer),
+		MaxLagMessages:        v.get("replica.lag.max.messages").integer,
 		UncleanLeaderElection: v.get("unclean.leader.election.enable").text == "true",
 	}
 	t.Codec, t.Recompress = codecs[v.get("compression.type").text]

@@ -17,7 +17,7 @@ func TestEachTopicSettingReachesItsField(t *testing.T) {
 		retention.ms=7;retention.bytes=8;min.cleanable.dirty.ratio=0.25;delete.retention.ms=9;min.compaction.lag.ms=10
 		max.compaction.lag.ms=11;max.message.bytes=12;max.decompressed.message.bytes=13;compression.type=lz4
 		message.timestamp.type=LogAppendTime;message.timestamp.before.max.ms=14;message.timestamp.after.max.ms=15
-		min.insync.replicas=16;unclean.leader.election.enable=TRUE;file.delete.delay.ms=17`))
+		min.insync.replicas=16;unclean.leader.election.enable=TRUE;file.delete.delay.ms=17;replica.lag.max.messages=18`))
 	const ms = time.Millisecond
 	want := Topic{
 		SegmentBytes: 2000000, SegmentAge: ms, SegmentJitter: 2 * ms, IndexBytes: 30, IndexIntervalBytes: 4,
@@ -25,6 +25,7 @@ func TestEachTopicSettingReachesItsField(t *testing.T) {
 		MinDirtyRatio: 0.25, DeleteRetention: 9 * ms, MinCompactionLag: 10 * ms, MaxCompactionLag: 11 * ms,
 		MaxMessageBytes: 12, MaxDecompressedBytes: 13, Recompress: true, Codec: record.LZ4, LogAppendTime: true,
 		TimestampBeforeMaxMs: 14, TimestampAfterMaxMs: 15, MinInsyncReplicas: 16, UncleanLeaderElection: true,
+		MaxLagMessages: 18,
 	}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("error %v\n%s", err, diff)

@@ -113,7 +113,7 @@ func (l *Leader) wantsChange(now time.Time) bool {
 // synced, or a power loss could take tombstones that no other replica still has.
 func (l *Leader) mayJoin(f *follower) bool {
 	copied := !f.rebuilding || f.SyncedEnd >= f.copyEnd
-	return !f.inISR && f.eligible() && copied && f.LogEnd >= max(l.highWatermark, l.epochStart)
+	return !f.inISR && f.eligible() && copied && !l.outrun(f) && f.LogEnd >= max(l.highWatermark, l.epochStart)
 }
 
 func (l *Leader) mustLeave(f *follower, now time.Time) bool {

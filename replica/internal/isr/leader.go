@@ -25,6 +25,8 @@ type Assignment struct {
 	MinISR int
 	// MaxLag is how long a follower may trail before it leaves the ISR.
 	MaxLag time.Duration
+	// MaxLagMessages is how many offsets it may trail by. Zero is no limit.
+	MaxLagMessages int64
 	// MaxAbsence is how long tombstones are held for a silent replica. Zero
 	// means that the partition is not compacted, so none are held.
 	MaxAbsence time.Duration
@@ -116,8 +118,9 @@ func (l *Leader) Update(a Assignment, now time.Time) {
 	}
 }
 
-// Appended notes that the leader's log now ends at logEnd.
-func (l *Leader) Appended(logEnd int64, now time.Time) {
+// Appended notes that the leader's log now ends at logEnd. It reports whether
+// that leaves an in-sync follower more than MaxLagMessages behind.
+func (l *Leader) Appended(logEnd int64, now time.Time) (outrun bool) {
 	for i := range l.followers {
 		// Followers of an idle partition do not fetch it, yet were caught up until now.
 		if f := &l.followers[i]; f.LogEnd == l.logEnd {
@@ -125,6 +128,11 @@ func (l *Leader) Appended(logEnd int64, now time.Time) {
 		}
 	}
 	l.logEnd = logEnd
+	for i := range l.followers {
+		f := &l.followers[i]
+		outrun = outrun || f.inISR && l.outrun(f)
+	}
+	return outrun
 }
 
 // Fetched takes a fetch as the follower's acknowledgement. It reports false for
@@ -241,7 +249,12 @@ func (l *Leader) follower(id int32) *follower {
 }
 
 func (l *Leader) caughtUp(f *follower, now time.Time) bool {
-	return f.LogEnd == l.logEnd || now.Sub(f.lastCaughtUp) <= l.committed.MaxLag
+	return f.LogEnd == l.logEnd || now.Sub(f.lastCaughtUp) <= l.committed.MaxLag && !l.outrun(f)
+}
+
+func (l *Leader) outrun(f *follower) bool {
+	limit := l.committed.MaxLagMessages
+	return limit > 0 && f.LogEnd != Unknown && l.logEnd-f.LogEnd > limit
 }
 
 func (f *follower) eligible() bool {

@@ -207,3 +207,29 @@ func TestTombstonesAreHeldForAnAbsentReplicaUntilItIsAbandoned(t *testing.T) {
 	p.commit(p.wantProposal(a, b))
 	wantFloor(0)
 }
+
+func TestABurstFlapsTheISROnlyUnderAMessageLimit(t *testing.T) {
+	for _, limit := range []int64{0, 10} {
+		p := lead(t, 1, 0, 0, a, b, c)
+		p.committed.MaxLagMessages = limit
+		p.fetch(b, 0)
+		p.fetch(c, 0)
+		if p.Appended(10, p.now) {
+			t.Fatal("a follower at the limit is outrun")
+		}
+		p.fetch(b, 10)
+		if outrun := p.Appended(11, p.now); outrun != (limit > 0) {
+			t.Fatalf("outrun is %t under the limit %d", outrun, limit)
+		}
+		if limit == 0 {
+			p.wantProposal()
+			continue
+		}
+		p.commit(p.wantProposal(a, b))
+		p.fetch(c, 0)
+		p.wantProposal() // It has reached the high watermark, but is still too far behind.
+		p.wantHighWatermark(10)
+		p.fetch(c, 11)
+		p.wantProposal(a, b, c)
+	}
+}
