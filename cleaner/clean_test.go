@@ -379,3 +379,14 @@ func TestUnusableMapIsRefusedWithItsCause(t *testing.T) {
 		}
 	}
 }
+
+func TestAMarkerSupersedesNoRecordWithItsKey(t *testing.T) {
+	f := newFixture(t)
+	marker := record.LeaderChange(f.Now.UnixMilli(), 1)
+	f.segment(entriesOf(marker)[0].key() + "=kept")
+	mustDo(f.append(marker).Err)
+	f.segment("a=1")
+	if report := f.clean(); report.RecordsRemoved != 0 || report.To != 3 {
+		t.Errorf("%+v", report)
+	}
+}

@@ -56,7 +56,7 @@ func newSurvey(c MapConfig, from, to int64) (*survey, error) {
 
 // add takes the next batch of the dirty range. The last one must be followed by flush.
 func (s *survey) add(b record.Batch) error {
-	if b.LastOffset() < s.from {
+	if b.LastOffset() < s.from || b.IsControl() { // A marker's key supersedes nothing.
 		return nil
 	}
 	return s.gather(b, s.flush)

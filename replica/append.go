@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/highwater-log/highwater/engine"
 	"github.com/highwater-log/highwater/engine/record"
 )
 
@@ -94,6 +95,26 @@ func (p *Partition) Append(writes []Write, out *Outbox) {
 	}
 }
 
+// markEpoch appends the batch that a new leader may need in order to commit its
+// log. If that fails, the next Tick tries again.
+func (p *Partition) markEpoch(now time.Time, out *Outbox) {
+	if !p.leader.NeedsMarker() {
+		return
+	}
+	r, results := p.role.Load(), make([]engine.Appended, 1)
+	p.log.Append(r.LeaderEpoch, []record.Batch{record.LeaderChange(now.UnixMilli(), r.Leader)}, results)
+	if err := results[0].Err; err != nil {
+		if cause := err.Error(); cause != p.failure {
+			p.failure = cause
+			p.manager.opts.Log.Error("cannot begin the leader epoch; retrying", "partition", p.id, "cause", cause)
+		}
+		return
+	}
+	p.leader.Appended(p.log.EndOffset(), now)
+	out.touch(p.cursors)
+	out.unsynced = append(out.unsynced, p)
+}
+
 func (p *Partition) refusal(w Write, commitRefusal error) error {
 	if p.leader == nil || w.Commit {
 		return commitRefusal
@@ -106,7 +127,7 @@ func (p *Partition) commitRefusal() error {
 	switch {
 	case p.leader == nil:
 		return kerr.NotLeaderForPartition
-	case p.leader.BelowMinISR():
+	case p.leader.ShortOfReplicas():
 		return kerr.NotEnoughReplicas
 	case len(p.waiting) >= maxWaitingWrites:
 		return kerr.RequestTimedOut

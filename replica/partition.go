@@ -31,8 +31,9 @@ type Partition struct {
 	// mu is held for every change to the log, so a role never changes during one.
 	mu        sync.Mutex
 	watchers  map[Watcher]struct{}
-	syncedEnd int64 // A lower bound, kept up for compacted topics only.
-	cuts      int   // Truncations so far.
+	syncedEnd int64  // A lower bound, kept up for compacted topics only.
+	cuts      int    // Truncations so far.
+	failure   string // The last that was logged and is being retried.
 
 	// While leading.
 	leader  *isr.Leader
@@ -43,7 +44,6 @@ type Partition struct {
 
 	// While following.
 	fetcher *Fetcher
-	failure string // Why the leader's last answer could not be applied.
 }
 
 // role is the part that the controller gave this replica. It is immutable.
@@ -110,6 +110,7 @@ func (p *Partition) assign(v *View, t *Topic, out *Outbox) {
 	}
 	p.role.Store(next)
 	if next.leading {
+		p.markEpoch(now, out)
 		p.advance(now, out)
 		p.propose(now)
 	}
@@ -121,11 +122,15 @@ func (p *Partition) assign(v *View, t *Topic, out *Outbox) {
 func assignment(v *View, t *Topic, r *role) isr.Assignment {
 	a := isr.Assignment{
 		PartitionEpoch: r.PartitionEpoch, ISR: r.ISR, Abandoned: r.Abandoned, Rebuilding: r.Rebuilding,
-		// Elections rest on the controller's figure, so never go below it.
-		MinISR:         max(v.Image.MinISR(t.Topic), min(t.Settings.MinInsyncReplicas, len(r.Replicas))),
 		MaxLag:         v.Config.ReplicaLagTimeMax,
 		MaxLagMessages: t.Settings.MaxLagMessages,
 		ActiveEpoch:    v.activeEpoch,
+	}
+	if t.CommitsByMajority() {
+		a.Rule, a.MinISR = isr.Majority{}, len(r.Replicas)/2+1
+	} else {
+		// Elections rest on the controller's figure, so never go below it.
+		a.Rule, a.MinISR = isr.WholeISR{}, max(v.Image.MinISR(t.Topic), min(t.Settings.MinInsyncReplicas, len(r.Replicas)))
 	}
 	if t.Settings.Compact {
 		// A shorter hold would abandon a replica between two of its fetches.

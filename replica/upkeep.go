@@ -11,8 +11,8 @@ import (
 const longestMaintainPeriod = 250 * time.Millisecond
 
 // Tick acts on the passing of time: it expires waiting writes, drops lagging
-// followers and retries what failed. It never writes to disk. Call it often; its
-// period is the precision of those limits.
+// followers and retries what failed. It writes to disk only to retry an epoch's
+// marker. Call it often; its period is the precision of those limits.
 func (m *Manager) Tick() {
 	var out Outbox
 	view, now := m.View(), m.opts.Now()
@@ -36,6 +36,7 @@ func (p *Partition) tick(now time.Time, out *Outbox) {
 	if p.leader == nil {
 		return
 	}
+	p.markEpoch(now, out)
 	p.advance(now, out) // A follower that was about to join may have stopped.
 	p.expireWrites(now, out)
 	p.propose(now)

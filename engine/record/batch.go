@@ -135,7 +135,7 @@ func (b Batch) LastSequence() int32 {
 // Count is the number of records, which compaction may bring down to 0.
 func (b Batch) Count() int32 { return b.int32At(atCount) }
 
-// IsControl reports whether the batch holds transaction markers.
+// IsControl reports whether the batch holds markers, not producers' records.
 func (b Batch) IsControl() bool { return b.attributes()&controlBit != 0 }
 
 // IsTransactional reports whether the batch is part of a transaction.

@@ -44,6 +44,7 @@ func (c *client) createTopics(req *kmsg.CreateTopicsRequest) kmsg.Response {
 
 func newTopicCommand(name string, cfg config.Broker) meta.CreateTopic {
 	command := meta.CreateTopic{Name: name, Partitions: cfg.NumPartitions, ReplicationFactor: cfg.DefaultReplicationFactor}
+	command.Config = cfg.NewTopicOverrides()
 	_, _ = rand.Read(command.ID[:]) // It never fails.
 	return command
 }

@@ -26,6 +26,7 @@ type Setting struct {
 	domain   domain
 	scope    scope
 	fallback string // the broker setting that applies while this one is unset
+	pinned   bool   // a topic takes the broker's value when it is created, and never later
 }
 
 // scope says where a broker setting can be changed while the cluster runs.

@@ -79,6 +79,8 @@ var table = []section{
 			Help: "Partitions in the whole cluster."},
 	}},
 	{"Replication", []Setting{
+		{Name: "replication.commit", TopicName: "replication.commit", domain: oneOf("isr", "majority"), Default: "isr", pinned: true, Extension: true,
+			Help: "A record commits once every in-sync replica has it, or once a majority of the replicas has. Fixed when a topic is created."},
 		{Name: "min.insync.replicas", TopicName: "min.insync.replicas", domain: int32From(1), Default: "1", scope: clusterOnly,
 			Help: "With fewer in-sync replicas than this, acks=all writes are refused and nothing commits."},
 		{Name: "unclean.leader.election.enable", TopicName: "unclean.leader.election.enable", domain: boolean, Default: "false", scope: dynamic,

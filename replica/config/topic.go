@@ -56,6 +56,17 @@ func (b Broker) StoredTopic(overrides []Entry) Topic {
 	return v.topic()
 }
 
+// NewTopicOverrides are those that a topic created through this broker starts
+// with, so that no other broker's settings can change them.
+func (b Broker) NewTopicOverrides() (overrides []Entry) {
+	for _, name := range TopicNames() {
+		if s := topicSettings[name]; s.pinned && b.values.get(s.Name).text != s.Default {
+			overrides = append(overrides, Entry{Name: name, Value: b.values.get(s.Name).text})
+		}
+	}
+	return overrides
+}
+
 // topicValues are a topic's overrides above a broker's settings.
 type topicValues struct {
 	overrides layer
@@ -85,7 +96,9 @@ func (v topicValues) get(name string) assignment {
 	if a, ok := v.overrides[name]; ok {
 		return a
 	}
-	if s := topicSettings[name]; s.Name != "" {
+	if s := topicSettings[name]; s.pinned {
+		return defaults[s.Name]
+	} else if s.Name != "" {
 		return v.broker.get(s.Name)
 	}
 	return assignment{source: SourceDefault}

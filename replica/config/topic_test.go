@@ -80,3 +80,15 @@ func TestTopicDescriptionsShowEffectiveValuesAndSources(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyNewTopicsTakeTheBrokersCommitRule(t *testing.T) {
+	if got := mustBroker(t, "").NewTopicOverrides(); got != nil {
+		t.Errorf("by default a new topic has %v", got)
+	}
+	b := mustBroker(t, "replication.commit=majority")
+	for want, overrides := range map[string][]Entry{"isr": nil, "majority": b.NewTopicOverrides()} {
+		if v, err := b.topicValues(overrides); err != nil || v.get("replication.commit").text != want {
+			t.Errorf("a topic with %v does not commit by %s (error %v)", overrides, want, err)
+		}
+	}
+}

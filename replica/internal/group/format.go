@@ -65,6 +65,9 @@ func (s *Shard) Replay(batch record.Batch) error {
 	if err := batch.Verify(); err != nil {
 		return fmt.Errorf("the batch at offset %d: %w", batch.BaseOffset(), err)
 	}
+	if batch.IsControl() {
+		return nil
+	}
 	for r, err := range batch.Records(math.MaxInt32) {
 		if err == nil {
 			err = s.replay(r)

@@ -49,7 +49,7 @@ func (l *Leader) Propose(now time.Time) (Change, bool) {
 	change := Change{PartitionEpoch: l.committed.PartitionEpoch, ISR: []Member{{l.self, Unknown}}}
 	for i := range l.followers {
 		switch f := &l.followers[i]; {
-		case l.mayJoin(f):
+		case l.mayJoin(f, now):
 			f.joining = true
 			change.ISR = append(change.ISR, Member{f.id, f.BrokerEpoch})
 		case l.mustLeave(f, now):
@@ -101,19 +101,18 @@ func (l *Leader) settle() {
 func (l *Leader) wantsChange(now time.Time) bool {
 	for i := range l.followers {
 		f := &l.followers[i]
-		if l.mayJoin(f) || l.mustLeave(f, now) || l.shouldBeAbandoned(f, now) != f.abandoned {
+		if l.mayJoin(f, now) || l.mustLeave(f, now) || l.shouldBeAbandoned(f, now) != f.abandoned {
 			return true
 		}
 	}
 	return false
 }
 
-// mayJoin asks for the epoch's start too, because a new leader's high watermark
-// can trail records that its predecessor committed. A rebuilt log must be
-// synced, or a power loss could take tombstones that no other replica still has.
-func (l *Leader) mayJoin(f *follower) bool {
+// mayJoin requires a rebuilt log to be synced, or a power loss could take
+// tombstones that no other replica still has.
+func (l *Leader) mayJoin(f *follower, now time.Time) bool {
 	copied := !f.rebuilding || f.SyncedEnd >= f.copyEnd
-	return !f.inISR && f.eligible() && copied && !l.outrun(f) && f.LogEnd >= max(l.highWatermark, l.epochStart)
+	return !f.inISR && f.eligible() && copied && !l.outrun(f) && l.committed.Rule.admits(l, f, now)
 }
 
 func (l *Leader) mustLeave(f *follower, now time.Time) bool {
@@ -127,5 +126,5 @@ func (l *Leader) shouldBeAbandoned(f *follower, now time.Time) bool {
 		return !f.Empty
 	}
 	absence := l.committed.MaxAbsence
-	return absence > 0 && !f.inISR && !l.BelowMinISR() && now.Sub(f.lastSeen) > absence
+	return absence > 0 && !f.inISR && !l.belowMinISR() && now.Sub(f.lastSeen) > absence
 }

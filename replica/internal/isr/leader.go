@@ -15,13 +15,15 @@ const Unknown = -1
 
 // Assignment is what the controller has committed for a partition.
 type Assignment struct {
+	Rule           Rule
 	PartitionEpoch int32
 	ISR            []int32
 	// Abandoned replicas no longer hold tombstones back, and must start over.
 	Abandoned []int32
 	// Rebuilding replicas have started over since they were last in sync.
 	Rebuilding []int32
-	// MinISR is at most the number of replicas.
+	// MinISR is at most the number of replicas. Under Majority it is a majority
+	// of them, and only keeps replicas from being abandoned.
 	MinISR int
 	// MaxLag is how long a follower may trail before it leaves the ISR.
 	MaxLag time.Duration
@@ -57,6 +59,9 @@ type follower struct {
 	// copyEnd is where the leader's log ended when the follower's was last seen
 	// empty, or Unknown. No replica has dropped a tombstone above it.
 	copyEnd int64
+	// owedEnd is the high watermark when the follower's present process first
+	// fetched. No earlier process of it has helped to commit anything above.
+	owedEnd int64
 
 	// joining is set from the proposal to admit the follower until its outcome
 	// is certain.
@@ -150,6 +155,9 @@ func (l *Leader) Fetched(id int32, p Progress, now time.Time) bool {
 	case p.LogEnd >= f.leaderEndAtLastFetch && f.lastFetch.After(f.lastCaughtUp):
 		f.lastCaughtUp = f.lastFetch
 	}
+	if p.BrokerEpoch != f.BrokerEpoch {
+		f.owedEnd = l.highWatermark
+	}
 	if p.Empty {
 		f.copyEnd = l.logEnd
 	}
@@ -160,25 +168,19 @@ func (l *Leader) Fetched(id int32, p Progress, now time.Time) bool {
 
 // Advance raises the high watermark as far as is safe, and returns it.
 // ackableEnd is the part of the leader's own log that may be acknowledged.
-//
-// A joining follower counts because the controller may already have admitted
-// it, and could then elect it. One that is about to join counts so that it can.
 func (l *Leader) Advance(ackableEnd int64, now time.Time) int64 {
-	if l.BelowMinISR() {
-		return l.highWatermark
-	}
-	next := ackableEnd
-	for i := range l.followers {
-		if f := &l.followers[i]; f.inISR || f.joining || (f.eligible() && l.caughtUp(f, now)) {
-			next = min(next, f.LogEnd)
-		}
-	}
-	l.highWatermark = max(l.highWatermark, next)
+	l.highWatermark = max(l.highWatermark, min(ackableEnd, l.committed.Rule.commitPoint(l, now)))
 	return l.highWatermark
 }
 
-// BelowMinISR reports whether acks=all writes must be refused.
-func (l *Leader) BelowMinISR() bool { return len(l.committed.ISR) < l.committed.MinISR }
+// ShortOfReplicas reports whether acks=all writes must be refused.
+func (l *Leader) ShortOfReplicas() bool { return l.committed.Rule.shortOfReplicas(l) }
+
+// NeedsMarker reports whether the log's tail cannot commit until the leader
+// appends a batch, which it must not leave to producers.
+func (l *Leader) NeedsMarker() bool { return l.committed.Rule.needsMarker(l) }
+
+func (l *Leader) belowMinISR() bool { return len(l.committed.ISR) < l.committed.MinISR }
 
 // EpochStart is the log end at which this leader took over. Until the high
 // watermark reaches it, an earlier leader may have shown a higher one.

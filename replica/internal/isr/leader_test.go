@@ -24,7 +24,7 @@ type partition struct {
 func lead(t *testing.T, minISR int, logEnd, highWatermark int64, members ...int32) *partition {
 	p := &partition{t: t, now: time.Unix(1e9, 0), epochs: map[int32]int64{a: 1, b: 1, c: 1}}
 	assignment := Assignment{
-		ISR: members, MinISR: minISR, MaxLag: maxLag, MaxAbsence: maxAbsence,
+		Rule: WholeISR{}, ISR: members, MinISR: minISR, MaxLag: maxLag, MaxAbsence: maxAbsence,
 		ActiveEpoch: func(id int32) int64 { return p.epochs[id] },
 	}
 	p.Leader = NewLeader(a, []int32{a, b, c}, assignment, logEnd, highWatermark, p.now)
@@ -232,4 +232,20 @@ func TestABurstFlapsTheISROnlyUnderAMessageLimit(t *testing.T) {
 		p.fetch(c, 11)
 		p.wantProposal(a, b, c)
 	}
+}
+
+func TestAMajorityCommitsOnlyWithABatchOfItsOwnEpoch(t *testing.T) {
+	p := lead(t, 2, 10, 4, a)
+	p.committed.Rule = Majority{}
+	p.fetch(b, 10)
+	p.wantHighWatermark(4)
+	if !p.NeedsMarker() || p.ShortOfReplicas() {
+		t.Fatalf("needs a marker: %t; short of replicas: %t", p.NeedsMarker(), p.ShortOfReplicas())
+	}
+	p.append(5)
+	p.fetch(c, 2)
+	p.fetch(b, 11)
+	p.wantHighWatermark(11)
+	p.fetch(c, 15)
+	p.wantHighWatermark(15)
 }

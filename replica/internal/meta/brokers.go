@@ -36,8 +36,11 @@ func (c Register) apply(d *draft) Result {
 		ClientAddress: c.ClientAddress, PeerAddress: c.PeerAddress, Defaults: c.Defaults, Fenced: true,
 	})
 	// Starting fenced ends the old process's leaderships, so no leader epoch spans two processes.
-	d.settleAll(func(p *Partition) {
+	d.settleAll(func(t *Topic, p *Partition) {
 		p.LogEnds = slices.DeleteFunc(slices.Clone(p.LogEnds), func(e LogEnd) bool { return e.Broker == c.Broker })
+		if c.ClusterID == "" || c.CleanEpoch != old.Epoch {
+			p.doubt(t, c.Broker)
+		}
 		switch {
 		case c.ClusterID == "":
 			p.ELR, p.LastKnownELR = without(p.ELR, c.Broker), without(p.LastKnownELR, c.Broker)

@@ -9,20 +9,20 @@ import (
 
 // settleAll brings every partition in line with the brokers' states and the settings. If edit is
 // not nil, it sees each partition after inactive brokers have left the ISR, before any election.
-func (d *draft) settleAll(edit func(*Partition)) {
+func (d *draft) settleAll(edit func(*Topic, *Partition)) {
 	for _, name := range d.topicNames() {
 		d.settleTopic(d.Topics[name], edit)
 	}
 }
 
-func (d *draft) settleTopic(t *Topic, edit func(*Partition)) {
+func (d *draft) settleTopic(t *Topic, edit func(*Topic, *Partition)) {
 	minISR := d.MinISR(t)
 	var p Partition
 	for i := range t.Partitions {
 		p = t.Partitions[i]
 		p.setISR(filter(p.ISR, d.Active), minISR)
 		if edit != nil {
-			edit(&p)
+			edit(t, &p)
 		}
 		if !slices.Contains(p.ISR, p.Leader) {
 			d.elect(t, &p, false)
@@ -39,11 +39,19 @@ func (p *Partition) setISR(isr []int32, minISR int) {
 		p.ELR = without(slices.Concat(p.ELR, p.ISR), isr...)
 		p.LastKnownELR = without(p.LastKnownELR, isr...)
 	}
-	p.ISR, p.Rebuilding = isr, without(p.Rebuilding, isr...)
+	p.ISR, p.Rebuilding, p.Doubted = isr, without(p.Rebuilding, isr...), without(p.Doubted, isr...)
 }
 
 // elect gives p the safest leader there is, or none. With force, any active replica will do.
 func (d *draft) elect(t *Topic, p *Partition, force bool) {
+	if t.CommitsByMajority() {
+		d.electByMajority(t, p, force)
+	} else {
+		d.electFromISR(t, p, force)
+	}
+}
+
+func (d *draft) electFromISR(t *Topic, p *Partition, force bool) {
 	p.Leader, p.Unclean, p.Recovered = NoLeader, false, false
 	if len(p.ISR) > 0 {
 		p.Leader = d.leastBusy(p.ISR)
@@ -110,10 +118,15 @@ func (c ElectLeaders) electOne(d *draft, ref PartitionRef) Outcome {
 		if d.elect(t, &p, true); p.Leader == NoLeader {
 			return refuse(kerr.EligibleLeadersNotAvailable, "none of the replicas %v is active", p.Replicas)
 		}
-	case slices.Contains(p.ISR, p.Replicas[0]):
-		p.Leader, p.Unclean, p.Recovered = p.Replicas[0], false, false
-	default:
+	case !slices.Contains(p.ISR, p.Replicas[0]):
 		return refuse(kerr.PreferredLeaderNotAvailable, "the preferred leader, broker %d, is not in sync", p.Replicas[0])
+	case t.CommitsByMajority() && len(p.ISR) <= len(p.Replicas)/2:
+		return refuse(kerr.PreferredLeaderNotAvailable, "an election needs a majority of %v, and only %v are in sync", p.Replicas, p.ISR)
+	case t.CommitsByMajority():
+		p.HandingOver = true
+		d.elect(t, &p, false)
+	default:
+		p.Leader, p.Unclean, p.Recovered = p.Replicas[0], false, false
 	}
 	d.putPartition(ref.Topic, ref.Partition, p)
 	return Outcome{}

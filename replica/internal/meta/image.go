@@ -72,7 +72,8 @@ type Topic struct {
 }
 
 // Partition is the state of one partition. ISR, ELR and LastKnownELR are disjoint subsets of
-// Replicas. The last two are empty while the ISR is at its minimum or above.
+// Replicas. The last two are empty while the ISR is at its minimum or above, and under
+// majority commit.
 type Partition struct {
 	// Replicas starts with the preferred leader.
 	Replicas []int32
@@ -91,6 +92,11 @@ type Partition struct {
 	// Rebuilding lost their disks or were abandoned, and have not been in the ISR since. Other
 	// replicas may have dropped tombstones that these lack.
 	Rebuilding []int32 `json:",omitempty"`
+	// Doubted, under majority commit, may have lost records that they acknowledged, and have not
+	// been in the ISR since. They are no witnesses in an election.
+	Doubted []int32 `json:",omitempty"`
+	// HandingOver, under majority commit, makes the election under way favour the preferred leader.
+	HandingOver bool `json:",omitempty"`
 
 	Leader         int32
 	LeaderEpoch    int32 // rises whenever Leader changes
@@ -106,7 +112,7 @@ func (p *Partition) equal(q *Partition) bool {
 	return p.Leader == q.Leader && p.PartitionEpoch == q.PartitionEpoch &&
 		slices.Equal(p.ISR, q.ISR) && slices.Equal(p.ELR, q.ELR) &&
 		slices.Equal(p.LastKnownELR, q.LastKnownELR) && slices.Equal(p.LogEnds, q.LogEnds) &&
-		slices.Equal(p.Rebuilding, q.Rebuilding)
+		slices.Equal(p.Rebuilding, q.Rebuilding) && slices.Equal(p.Doubted, q.Doubted)
 }
 
 // PartitionRef names a partition.

@@ -76,6 +76,7 @@ func (c ISRChange) alter(d *draft, leader int32) Outcome {
 	p.setISR(p.among(isr), d.MinISR(t))
 	p.Abandoned, p.Rebuilding = p.among(c.Abandoned), p.among(slices.Concat(p.Rebuilding, c.Abandoned))
 	p.ELR, p.LastKnownELR = without(p.ELR, p.Abandoned...), without(p.LastKnownELR, p.Abandoned...)
+	p.doubt(t, c.Abandoned...)
 	p.PartitionEpoch++
 	d.putPartition(c.Topic, c.Partition, p)
 	return Outcome{}

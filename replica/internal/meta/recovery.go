@@ -14,7 +14,8 @@ type LogEnd struct {
 }
 
 // ReportLogs tells the controller what a broker holds of partitions that have no eligible leader
-// left, so that the longest log can lead. [Image.LogsWanted] builds it.
+// left, or that commit by majority and have no leader, so that the best log can lead.
+// [Image.LogsWanted] builds it.
 type ReportLogs struct {
 	Broker      int32
 	BrokerEpoch int64

@@ -43,8 +43,12 @@ func (c Activate) apply(d *draft) Result {
 
 // MinISR is the topic's min.insync.replicas, capped by its replica count. A leader must not raise
 // the high watermark while its ISR is smaller: the eligible leader replicas rest on that.
-// Where only the nodes' files set it, the highest value holds for all.
+// Where only the nodes' files set it, the highest value holds for all. It is 0 under majority
+// commit, where it does not apply.
 func (im *Image) MinISR(t *Topic) int {
+	if t.CommitsByMajority() {
+		return 0
+	}
 	var minISR int
 	if value, ok := lookup(minISRSetting, t.Config, im.ClusterConfig); ok {
 		minISR, _ = strconv.Atoi(value) // checked by checkSettings
@@ -97,6 +101,11 @@ func (c AlterConfig) apply(d *draft) Result {
 		kept = slices.DeleteFunc(slices.Clone(current), func(e config.Entry) bool { return slices.Contains(c.Delete, e.Name) })
 	}
 	next := canonical(append(kept, c.Set...))
+	if c.Topic != "" {
+		if next, o = c.keepCommitRule(current, next); o.Code != 0 {
+			return only(o)
+		}
+	}
 	if o := checkSettings(next); o.Code != 0 || slices.Equal(next, current) {
 		return only(o)
 	}

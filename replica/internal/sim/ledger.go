@@ -1,8 +1,10 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/highwater-log/highwater/engine"
 	"github.com/highwater-log/highwater/replica"
 	"github.com/highwater-log/highwater/replica/internal/meta"
 )
@@ -17,6 +19,8 @@ type ledger struct {
 	// damaged replicas may have lost records that they had acknowledged, and
 	// have not been in sync since.
 	damaged []int32
+	// inSyncAs is the broker epoch at which each replica was last in sync.
+	inSyncAs map[int32]int64
 	// deletable is the highest log start that retention or an admin could have set.
 	deletable int64
 	// unreplicated are the acknowledgements given with acks=1.
@@ -46,7 +50,7 @@ type receipt struct {
 }
 
 func newLedger(c *cluster, index int32) *ledger {
-	return &ledger{cluster: c, index: index, eras: []*era{{}}}
+	return &ledger{cluster: c, index: index, eras: []*era{{}}, inSyncAs: map[int32]int64{}}
 }
 
 func (c *cluster) ledgerOf(r *replica.Partition) *ledger { return c.ledgers[r.ID().Index] }
@@ -80,21 +84,53 @@ func (l *ledger) follow(image *meta.Image) {
 			l.eras = append(l.eras, &era{firstEpoch: p.LeaderEpoch})
 		}
 	}
-	if len(p.ISR) >= l.settings.minISR {
+	if l.settings.majority || len(p.ISR) >= l.settings.minISR {
 		l.damaged = slices.DeleteFunc(l.damaged, func(id int32) bool {
 			return slices.Contains(p.ISR, id) && l.controller.isRegistered(l.node(id).process)
 		})
 	}
+	l.noteWitnesses(image, p)
 	l.previous = p
 	l.checkElectable()
 }
 
 // excusesLoss is the whole promise. A committed record is on min.insync.replicas
 // brokers, so an election may lose it only if that many have lost data, or if
-// unclean election is on and no replica that was in sync is left.
+// unclean election is on and no replica that was in sync is left. Under
+// majority commit the record is on a majority, and an unclean election needs
+// that no majority is active and has been in sync since it last started.
 func (l *ledger) excusesLoss(image *meta.Image) bool {
-	return len(l.damaged) >= l.settings.minISR ||
-		l.settings.unclean && !slices.ContainsFunc(l.previous.ISR, image.Active)
+	switch {
+	case len(l.damaged) >= l.settings.minISR:
+		return true
+	case !l.settings.unclean:
+		return false
+	case l.settings.majority:
+		return l.witnesses(image) < l.settings.minISR
+	}
+	return !slices.ContainsFunc(l.previous.ISR, image.Active)
+}
+
+func (l *ledger) witnesses(image *meta.Image) (n int) {
+	for _, id := range l.previous.Replicas {
+		if image.Active(id) && l.inSyncAs[id] == image.Brokers[id].Epoch {
+			n++
+		}
+	}
+	return n
+}
+
+// noteWitnesses forgets a replica that is abandoned or outvoted by an unclean election.
+func (l *ledger) noteWitnesses(image *meta.Image, p meta.Partition) {
+	if p.Unclean && p.LeaderEpoch != l.previous.LeaderEpoch {
+		clear(l.inSyncAs)
+	}
+	for _, id := range p.Abandoned {
+		delete(l.inSyncAs, id)
+	}
+	for _, id := range p.ISR {
+		l.inSyncAs[id] = image.Brokers[id].Epoch
+	}
 }
 
 // mayForgetProducers allows for a replica that was copied from a log whose
@@ -140,6 +176,10 @@ func (l *ledger) acknowledge(a *attempt, offset int64) {
 // checkElectable requires that whoever the controller might elect has the whole
 // committed log, so that a flaw shows without the failure that would exploit it.
 func (l *ledger) checkElectable() {
+	if l.settings.majority {
+		l.checkVotes()
+		return
+	}
 	p := &l.previous
 	for _, id := range p.Replicas {
 		n := l.node(id)
@@ -148,6 +188,29 @@ func (l *ledger) checkElectable() {
 			if end < committed && l.controller.isRegistered(n.process) {
 				l.failf("broker %d could be elected for t-%d, but its log ends at %d and %d records are committed", id, l.index, end, committed)
 			}
+		}
+	}
+}
+
+// checkVotes requires that a log which lacks committed records ranks above too
+// few intact ones to win an election by majority.
+func (l *ledger) checkVotes() {
+	if len(l.eras) > 1 {
+		return
+	}
+	var intact []*engine.Log
+	for _, id := range l.previous.Replicas {
+		r := l.node(id).replica(l.index)
+		if r != nil && r.Log().LastEpoch() >= 0 && !slices.Contains(l.damaged, id) && !slices.Contains(l.previous.Rebuilding, id) {
+			intact = append(intact, r.Log())
+		}
+	}
+	slices.SortFunc(intact, func(a, b *engine.Log) int {
+		return cmp.Or(cmp.Compare(a.LastEpoch(), b.LastEpoch()), cmp.Compare(a.EndOffset(), b.EndOffset()))
+	})
+	for rank, log := range intact {
+		if committed := l.eras[0].end(); rank+1 >= l.settings.minISR && log.EndOffset() < committed {
+			l.failf("a log of t-%d that ends at %d in epoch %d could be elected, but %d records are committed", l.index, log.EndOffset(), log.LastEpoch(), committed)
 		}
 	}
 }

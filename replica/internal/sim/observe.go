@@ -128,7 +128,9 @@ func (p *process) readAll(offset int64, read func(offset int64) (engine.Span, er
 }
 
 func (p *process) decode(records []stored, b record.Batch, from int64) []stored {
-	p.mustRead(from, b.Verify())
+	if p.mustRead(from, b.Verify()); b.IsControl() {
+		return records
+	}
 	for r, err := range b.Records(math.MaxInt32) {
 		p.mustRead(from, err)
 		m := p.messages[r.Timestamp]

@@ -38,7 +38,7 @@ func (s *Summary) Add(other Summary) {
 func Run(seed uint64, trace io.Writer) (Summary, error) {
 	c := newCluster(seed, trace)
 	err := c.guard(func() {
-		c.boot(randomSettings(c.random))
+		c.boot(randomSettings(c.random).withRulesOf(seed, c.random))
 		c.startLoad()
 		c.startStorm()
 		c.runFor(stormLength)

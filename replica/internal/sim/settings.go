@@ -23,6 +23,10 @@ const (
 type settings struct {
 	brokers, partitions, replicas, minISR int
 
+	// majority commits by majority, and minISR is then the size of one.
+	majority       bool
+	maxLagMessages int // 0 is unlimited.
+
 	flushMessages  int // 0 is never.
 	unclean        bool
 	segmentBytes   int
@@ -66,6 +70,19 @@ func randomSettings(r random) settings {
 	return s
 }
 
+// withRulesOf gives half of the seeds one of the alternatives to Kafka's rules.
+func (s settings) withRulesOf(seed uint64, r random) settings {
+	switch seed % 6 {
+	case 3:
+		s.maxLagMessages = oneOf(r, 1, 4, 20)
+	case 4, 5:
+		s.majority, s.replicas = true, oneOf(r, 2, 3, 3, 3, 3, 4, 5, 5, 5)
+		s.brokers, s.minISR = max(s.brokers, s.replicas), s.replicas/2+1
+		s.maxLagMessages = oneOf(r, 0, 0, 0, 4)
+	}
+	return s
+}
+
 // deletes reports whether the topic drops its oldest records.
 func (s settings) deletes() bool { return s.retentionBytes > 0 || s.retentionAge > 0 }
 
@@ -102,7 +119,12 @@ func (s settings) topicConfig() []config.Entry {
 			entries = append(entries, config.Entry{Name: name, Value: strconv.Itoa(value)})
 		}
 	}
-	setUnlessZero("min.insync.replicas", s.minISR)
+	if s.majority {
+		entries = append(entries, config.Entry{Name: "replication.commit", Value: "majority"})
+	} else {
+		setUnlessZero("min.insync.replicas", s.minISR)
+	}
+	setUnlessZero("replica.lag.max.messages", s.maxLagMessages)
 	setUnlessZero("flush.messages", s.flushMessages)
 	setUnlessZero("internal.segment.bytes", s.segmentBytes)
 	setUnlessZero("index.interval.bytes", 200)
