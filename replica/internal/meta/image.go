@@ -89,12 +89,15 @@ type Partition struct {
 	// Abandoned were absent for so long that tombstones are no longer held for them. They must
 	// empty their logs before they fetch again.
 	Abandoned []int32 `json:",omitempty"`
-	// Rebuilding lost their disks or were abandoned, and have not been in the ISR since. Other
-	// replicas may have dropped tombstones that these lack.
+	// Rebuilding lost their disks, were abandoned or, under majority commit, were passed over by an
+	// unclean election, and have not been in the ISR since. Other replicas may have dropped
+	// tombstones that these lack.
 	Rebuilding []int32 `json:",omitempty"`
 	// Doubted, under majority commit, may have lost records that they acknowledged, and have not
 	// been in the ISR since. They are no witnesses in an election.
 	Doubted []int32 `json:",omitempty"`
+	// EpochStarts, under majority commit, are the latest epochs that no later one began at or below.
+	EpochStarts []EpochStart `json:",omitempty"`
 	// HandingOver, under majority commit, makes the election under way favour the preferred leader.
 	HandingOver bool `json:",omitempty"`
 

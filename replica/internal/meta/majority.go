@@ -9,7 +9,17 @@ import (
 	"github.com/highwater-log/highwater/replica/config"
 )
 
-const commitSetting = "replication.commit"
+const (
+	commitSetting = "replication.commit"
+	// maxEpochStarts is ample: older logs cannot win once any of these epochs has committed.
+	maxEpochStarts = 32
+)
+
+// EpochStart is the log end at which a leader took over.
+type EpochStart struct {
+	Epoch  int32
+	Offset int64
+}
 
 // CommitsByMajority reports whether the topic was created with replication.commit=majority. With
 // one replica the two rules are the same, and the ISR's serves.
@@ -43,13 +53,14 @@ func (d *draft) electByMajority(t *Topic, p *Partition, force bool) {
 	} else if leader := d.bestOfAll(p); leader != NoLeader {
 		p.Leader, p.Unclean, p.Recovered = leader, true, true
 	} else if leader := d.bestAtHand(t, p, force); leader != NoLeader {
-		p.Leader, p.Unclean = leader, true
+		p.Leader, p.Unclean, p.Rebuilding = leader, true, p.Replicas
 	} else {
 		return
 	}
 	if p.Unclean {
 		p.Doubted = p.Replicas // the new leader's log is the truth now
 	}
+	p.noteEpochStart()
 	p.LogEnds, p.HandingOver, p.Abandoned = nil, false, without(p.Abandoned, p.Leader)
 	p.setISR([]int32{p.Leader}, d.MinISR(t))
 }
@@ -111,28 +122,43 @@ func (p *Partition) foremost(candidates []int32) []int32 {
 	return filter(candidates, func(id int32) bool { return p.covered(id, p.LogEnds) == most })
 }
 
-// covered counts the logs that the candidate's covers: none if it has not reported.
+// covered counts the logs that rank no higher than the candidate's: none if it has not reported.
 func (p *Partition) covered(candidate int32, logs []LogEnd) (n int) {
 	own, reported := p.logEndOf(candidate)
 	for _, other := range logs {
-		if reported && own.covers(other, p.LeaderEpoch-1) {
+		if reported && p.rank(own, other) >= 0 {
 			n++
 		}
 	}
 	return n
 }
 
-// covers reports whether e is sure to have whatever other has helped to commit. That is the order
-// of last epoch and end, except that a log which retention has emptied has no epoch. All below its
-// end is committed, and a longer log may be a dead end unless the latest leader wrote its tail.
-func (e LogEnd) covers(other LogEnd, latestEpoch int32) bool {
-	switch {
-	case e.LastEpoch < 0 || other.EndOffset == 0:
-		return e.EndOffset >= other.EndOffset
-	case other.LastEpoch < 0:
-		return e.EndOffset >= other.EndOffset && e.LastEpoch == latestEpoch
+// rank compares two logs by last epoch, then by end.
+func (p *Partition) rank(a, b LogEnd) int {
+	return cmp.Or(cmp.Compare(p.lastEpochOf(a), p.lastEpochOf(b)), cmp.Compare(a.EndOffset, b.EndOffset))
+}
+
+// lastEpochOf gives a log that retention has emptied the last epoch that began below its end. That
+// is no earlier than its last batch's, and no later than any that has committed beyond it.
+func (p *Partition) lastEpochOf(log LogEnd) int32 {
+	if log.LastEpoch >= 0 || log.EndOffset == 0 || slices.Contains(p.Rebuilding, log.Broker) {
+		return log.LastEpoch
 	}
-	return cmp.Or(cmp.Compare(e.LastEpoch, other.LastEpoch), cmp.Compare(e.EndOffset, other.EndOffset)) >= 0
+	if begun := p.epochsBelow(log.EndOffset); len(begun) > 0 {
+		return begun[len(begun)-1].Epoch
+	}
+	return 0
+}
+
+func (p *Partition) epochsBelow(offset int64) []EpochStart {
+	return slices.DeleteFunc(slices.Clone(p.EpochStarts), func(e EpochStart) bool { return e.Offset >= offset })
+}
+
+// noteEpochStart records where the leader that has just been chosen takes over.
+func (p *Partition) noteEpochStart() {
+	log, _ := p.logEndOf(p.Leader)
+	starts := append(p.epochsBelow(log.EndOffset), EpochStart{Epoch: p.LeaderEpoch + 1, Offset: log.EndOffset})
+	p.EpochStarts = starts[max(0, len(starts)-maxEpochStarts):]
 }
 
 // doubt notes that replicas may have lost records which they had acknowledged.

@@ -74,3 +74,21 @@ func TestTheCommitRuleCannotBeAltered(t *testing.T) {
 	}
 	newPartition(t, 1).refused(AlterConfig{Topic: "t", Set: setting(commitSetting, "majority")}, kerr.InvalidConfig)
 }
+
+func TestAnEmptiedLogRanksInTheEpochThatItEndsIn(t *testing.T) {
+	// Epoch 2 begins at 20, so a log of epoch 0 that goes further is a dead end.
+	for _, test := range []struct {
+		emptiedAt, otherEnd int64
+		want                int32
+	}{{15, 20, 1}, {25, 30, 3}} {
+		c := newMajority(t)
+		c.fence(1)
+		c.report(2, 0, 20)
+		c.report(3, 0, 15)
+		c.unfence(1)
+		c.fence(2)
+		c.report(1, 0, test.otherEnd)
+		c.report(3, -1, test.emptiedAt)
+		c.expect(test.want, false)
+	}
+}
