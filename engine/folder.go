@@ -28,7 +28,7 @@ func (f folder) create() error {
 	if _, err := f.fs.Stat(f.dir); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	parent := folder{f.fs, filepath.Dir(f.dir)}
+	parent := f.parent()
 	if err := parent.create(); err != nil {
 		return err
 	}
@@ -37,6 +37,8 @@ func (f folder) create() error {
 	}
 	return parent.sync()
 }
+
+func (f folder) parent() folder { return folder{f.fs, filepath.Dir(filepath.Clean(f.dir))} }
 
 // withFile opens a file for the length of one call.
 func (f folder) withFile(path string, mode vfs.Mode, use func(vfs.File) error) error {

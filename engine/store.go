@@ -133,6 +133,10 @@ func (s *Store) checkIdentity(nodeID int32, names []string) error {
 		return fmt.Errorf("it holds logs but no %s, so highwater did not write it; choose an empty folder", identityFile)
 	case !found:
 		s.identity = identity{Version: formatVersion, NodeID: nodeID}
+		// An earlier start may have made the folder and failed before it was durable.
+		if err := s.folder.parent().sync(); err != nil {
+			return err
+		}
 		return saveJSON(s.folder, identityFile, s.identity)
 	case stored.Version != formatVersion:
 		return fmt.Errorf("it has format version %d, and this release reads version %d", stored.Version, formatVersion)

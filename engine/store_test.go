@@ -153,3 +153,16 @@ func TestTruncationSyncsOneFolderAndNoData(t *testing.T) {
 	ops := r.trace("", func() { check(t, r.Truncate(6)) })
 	wantSlice(t, "syncs", slices.DeleteFunc(ops, func(op vfs.Op) bool { return !isSync(op) }), vfs.OpSyncDir)
 }
+
+func TestAFolderThatAFailedStartMadeSurvivesPowerLoss(t *testing.T) {
+	mem := vfs.NewMem()
+	check(t, mem.Mkdir(testDir)) // Its name is not yet durable.
+	store, err := OpenStore(testDir, StoreOptions{FS: mem})
+	check(t, err)
+	check(t, store.SetClusterID("a"))
+	for seed := range uint64(20) {
+		store, err := OpenStore(testDir, StoreOptions{FS: mem.Crash(seed)})
+		check(t, err)
+		wantEqual(t, "cluster", store.ClusterID(), "a")
+	}
+}
