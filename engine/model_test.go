@@ -151,6 +151,11 @@ func (tr *trial) truncate() {
 	if cut := m.between(offset, noLimit); len(cut) > 0 {
 		offset = min(offset, cut[0].BaseOffset())
 	}
+	if kept := m.between(m.start, offset); len(kept) > 0 {
+		offset = kept[len(kept)-1].LastOffset() + 1
+	} else {
+		offset = min(offset, m.start)
+	}
 	m.batches, m.end, m.synced = m.between(0, offset), offset, min(m.synced, offset)
 	if offset < m.start {
 		*m = model{start: offset, synced: offset, end: offset}

@@ -11,7 +11,8 @@ import (
 
 // Truncate removes the batch that holds offset and all after it, with their
 // epochs and producer state, and lowers the high watermark if it must. What it
-// removes never comes back after a crash.
+// removes never comes back after a crash. The log then ends with a batch or is
+// empty: no follower could copy an end that lay in a gap left by compaction.
 //
 // It does not wait for readers: their spans report [Span.Cut]. The positions that
 // were cut are never written again, because the log goes on in a new segment.
@@ -109,7 +110,11 @@ func (l *Log) planTruncation(offset int64) (cut, error) {
 		}
 		return nil
 	})
-	if c.end == old.Base {
+	start := l.start.Load()
+	if err == nil && remains.Size == 0 && old.Base > start && i > 0 && l.segments[i-1].extent.Next < old.Base {
+		return l.planTruncation(max(l.segments[i-1].extent.Next, start))
+	}
+	if c.end = max(remains.Next, min(c.end, start)); c.end == old.Base {
 		c.kept = i
 	} else {
 		c.shortened = &remains
