@@ -55,6 +55,9 @@ func judge(log *engine.Log, at Position) Judgement {
 	switch epoch, end := log.EpochEnd(at.LastEpoch); {
 	case end < 0:
 		return Judgement{Verdict: StartOver}
+	case end <= log.StartOffset() && at.LogStart < end && at.LastEpoch < at.LeaderEpoch:
+		// Retention has taken the epochs that could vouch for the follower's records.
+		return Judgement{Verdict: StartOver}
 	case epoch < at.LastEpoch || end < at.LogEnd:
 		return Judgement{Verdict: Diverges, Epoch: epoch, EpochEnd: end}
 	}

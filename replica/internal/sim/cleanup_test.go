@@ -210,3 +210,28 @@ func TestATombstoneOutlastsThePassThatRemovesItsValue(t *testing.T) {
 		s.require(!s.holds(2, value), "the deleted key has returned")
 	})
 }
+
+func TestADeposedLeaderKeepsNoTailThatRetentionHidesFromTheEpochs(t *testing.T) {
+	settings := plain(2, 1)
+	settings.retentionAge = 300 * ms
+	play(t, settings, func(s scene) {
+		s.node(1).kill() // Any leader but the first, so that its epoch is not 0.
+		s.awaitLeader(2)
+		s.node(1).start()
+		s.awaitISR(1, 2)
+		s.block(2, 1)
+		tail := s.write(acksOne)
+		s.fill(acksOne)
+		s.node(2).kill()
+		s.awaitLeader(1)
+		s.write(acksAll)
+		s.await("retention to empty the log", func() bool { return s.log(1).StartOffset() == s.log(1).EndOffset() })
+		s.node(1).process.halt()
+		s.node(1).start()
+		s.awaitLeader(1)
+		s.blocks[2][1] = 0
+		s.node(2).start()
+		s.await("broker 2 to drop its tail", func() bool { return s.node(2).replica(0) != nil && s.log(2).EndOffset() <= s.log(1).EndOffset() })
+		s.require(!s.holds(2, tail), "broker 2 keeps a record that was never committed")
+	})
+}
