@@ -2,6 +2,7 @@ package sim
 
 import (
 	"errors"
+	"slices"
 	"syscall"
 	"time"
 
@@ -66,13 +67,22 @@ func (n *node) start() {
 
 // run does work as the process, if and when it can, and then checks its replicas.
 func (p *process) run(work func()) {
-	switch {
-	case p.dead:
-		return
-	case p.paused:
+	if !p.dead {
 		p.backlog = append(p.backlog, work)
-		return
+		p.catchUp()
 	}
+}
+
+// catchUp keeps work in order even when a cleaning pass lets later events in.
+func (p *process) catchUp() {
+	for len(p.backlog) > 0 && !p.paused && !p.dead {
+		work := p.backlog[0]
+		p.backlog = slices.Delete(p.backlog, 0, 1)
+		p.perform(work)
+	}
+}
+
+func (p *process) perform(work func()) {
 	p.summary.Events++
 	work()
 	for _, d := range p.diallers {
@@ -151,11 +161,8 @@ func (p *process) resume() {
 		return
 	}
 	p.tracef("broker %d resumes", p.id)
-	backlog := p.backlog
-	p.paused, p.backlog = false, nil
-	for _, work := range backlog {
-		p.run(work)
-	}
+	p.paused = false
+	p.catchUp()
 }
 
 // halt closes the logs and exits, without handing leadership over.
