@@ -17,7 +17,8 @@ func (p *Partition) accept(c *cursor, out *Outbox) bool {
 		return false
 	}
 	follower, empty := c.feed.follower, c.LastEpoch < 0
-	if c.judgement = judge(p.log, c.Position); !empty && p.leader.MustStartOver(follower) {
+	electable := p.leader.MayBeInISR(follower) || slices.Contains(p.role.Load().ELR, follower)
+	if c.judgement = judge(p.log, c.Position, electable); !empty && p.leader.MustStartOver(follower) {
 		c.judgement = Judgement{Verdict: StartOver}
 	}
 	if c.judgement.Verdict != Matches {
@@ -41,8 +42,9 @@ func (p *Partition) accept(c *cursor, out *Outbox) bool {
 	return !p.leader.Abandoned(follower)
 }
 
-// judge compares a follower's position with the leader's log.
-func judge(log *engine.Log, at Position) Judgement {
+// judge compares a follower's position with the leader's log. A follower that is
+// electable is known to hold what was committed.
+func judge(log *engine.Log, at Position, electable bool) Judgement {
 	if at.LogEnd < log.StartOffset() {
 		return Judgement{Verdict: StartOver}
 	}
@@ -55,7 +57,7 @@ func judge(log *engine.Log, at Position) Judgement {
 	switch epoch, end := log.EpochEnd(at.LastEpoch); {
 	case end < 0:
 		return Judgement{Verdict: StartOver}
-	case end <= log.StartOffset() && at.LogStart < end && at.LastEpoch < at.LeaderEpoch:
+	case !electable && end <= log.StartOffset() && at.LogStart < end && at.LastEpoch < at.LeaderEpoch:
 		// Retention has taken the epochs that could vouch for the follower's records.
 		return Judgement{Verdict: StartOver}
 	case epoch < at.LastEpoch || end < at.LogEnd:

@@ -189,6 +189,12 @@ func (l *Leader) EpochStart() int64 { return l.epochStart }
 // Abandoned reports whether the replica must wait until tombstones are held for it again.
 func (l *Leader) Abandoned(id int32) bool { return slices.Contains(l.committed.Abandoned, id) }
 
+// MayBeInISR reports whether the controller has, or may have, admitted the follower.
+func (l *Leader) MayBeInISR(id int32) bool {
+	f := l.follower(id)
+	return f != nil && (f.inISR || f.joining)
+}
+
 // MustStartOver reports whether the replica may hold a value whose tombstone this
 // leader has dropped. A compacted log must be copied from one leader alone.
 func (l *Leader) MustStartOver(id int32) bool {
