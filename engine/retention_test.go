@@ -119,6 +119,7 @@ func TestFailedSwapNeverHidesRecordsFromAReader(t *testing.T) {
 	for failing := 0; ; failing++ {
 		r := newRig(t, smallConfig())
 		r.fill(0, 16)
+		check(t, r.Maintain()) // So that every failing change is the swap's.
 		p := r.beginPass()
 		changes := 0
 		r.mem.SetFault(func(op vfs.Op, _ string) error {

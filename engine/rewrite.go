@@ -70,8 +70,7 @@ func (l *Log) RollIfOlder(age time.Duration) error {
 // and needs no closing. Once the log is truncated or closed, or retention takes a
 // segment that it asks for, its methods return [ErrAborted].
 type Pass struct {
-	// Segments were sealed when the pass began, and are synced: a record must not
-	// be dropped for a successor that a power cut could still take.
+	// Segments were sealed when the pass began.
 	Segments []Segment
 
 	log         *Log
@@ -82,10 +81,17 @@ type Pass struct {
 func (l *Log) BeginPass() (*Pass, error) {
 	p := &Pass{log: l, truncations: l.truncations.Load()}
 	p.Segments = l.SealedSegments()
-	if err := l.settle(); err != nil && !errors.Is(err, ErrClosed) {
-		return nil, err
-	}
 	return p, p.Err()
+}
+
+// settle syncs the pass's segments: a record must not be dropped for a successor
+// that a power cut could still take. It comes as late as it can, so that a
+// segment that has just rolled is written back while the pass reads it.
+func (p *Pass) settle() error {
+	if err := inOrder(p.Err, p.log.settle); err != nil && !errors.Is(err, ErrClosed) {
+		return err
+	}
+	return p.Err()
 }
 
 // Err returns why the pass cannot go on, or nil. It is cheap.
@@ -140,6 +146,9 @@ func (p *Pass) Read(s Segment, offset int64) (Span, error) {
 
 // Finish durably records that the log is compacted below an offset.
 func (p *Pass) Finish(firstDirty int64) error {
+	if err := p.settle(); err != nil {
+		return err
+	}
 	l := p.log
 	l.structureMu.Lock()
 	defer l.structureMu.Unlock()
@@ -242,7 +251,7 @@ func (w *Rewrite) Commit() error {
 	}
 	defer w.Abort()
 	l := w.pass.log
-	if err := inOrder(w.pass.Err, func() error { return l.store.fail(w.out.file.Sync()) }); err != nil {
+	if err := inOrder(w.pass.settle, func() error { return l.store.fail(w.out.file.Sync()) }); err != nil {
 		return err
 	}
 	l.structureMu.Lock()
