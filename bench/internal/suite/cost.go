@@ -11,7 +11,7 @@ const (
 	trialOverhead      = 300 * time.Millisecond // making topics, draining, reading back, deleting
 	healing            = time.Second            // more after an outage that lasts
 	kafkaStart         = 15 * time.Second
-	kafkaWarmUp        = 90 * time.Second
+	kafkaWarmUp        = 4 * time.Minute
 	fillBytesPerSecond = 100e6
 	topBytesPerSecond  = 5e9 // no flat-out trial writes faster
 

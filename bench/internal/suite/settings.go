@@ -35,7 +35,7 @@ func define[T any](name string, k kind[T], field func(*Config) *T, help string) 
 func defaultConfig() Config {
 	c := Config{
 		Target: Highwater, Brokers: 3, Topics: 1, Partitions: 3, ReplicationFactor: 3, Repeat: 6,
-		PageCache: Warm, KafkaWarmUp: 3 * time.Minute, spec: load.DefaultSpec(),
+		PageCache: Warm, KafkaWarmUp: 10 * time.Minute, spec: load.DefaultSpec(),
 	}
 	c.spec.Seed = 1
 	c.spec.MaxBytes = 2_000_000_000
