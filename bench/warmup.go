@@ -14,9 +14,11 @@ import (
 
 // hasSettled reports whether the rates of a warm-up's rounds have stopped
 // climbing. A JIT compiler works in bursts, so one flat stretch is not enough:
-// the last three rounds must beat neither the three before nor, with them, the three before those.
+// the last must beat neither of the two before it. Its pauses lengthen as it
+// goes on, so a stretch is a sixth of the rounds.
 func hasSettled(rates []float64) bool {
-	const stretch, gain, slowGain = 3, 1.03, 1.10
+	const gain, slowGain = 1.03, 1.10
+	stretch := max(3, len(rates)/6)
 	if len(rates) < 3*stretch {
 		return false
 	}
