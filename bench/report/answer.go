@@ -214,7 +214,7 @@ func (t *tally) add(h headline, e *effect) {
 		pairs := e.pairsWith(h.metric)
 		pairs = slices.DeleteFunc(pairs, func(p *pair) bool { return !p.verdicts[h.metric].HasRatio() })
 		byRatio := func(a, b *pair) int { return cmp.Compare(a.verdicts[h.metric].Ratio, b.verdicts[h.metric].Ratio) }
-		t.different = append(t.different, fmt.Sprintf("%s is %s to %s, depending on the other settings", name,
+		t.different = append(t.different, fmt.Sprintf("%s is %s to %s (depending on the other settings)", name,
 			ratioText(slices.MinFunc(pairs, byRatio).verdicts[h.metric]), ratioText(slices.MaxFunc(pairs, byRatio).verdicts[h.metric])))
 	case c.Verdict == stats.Different:
 		t.different = append(t.different, fmt.Sprintf("%s is %s (%s)", name, ratioText(c), intervalText(c)))

@@ -58,7 +58,7 @@ func TestOpposedEffectsAreNotAveragedAway(t *testing.T) {
 	eachTrial(run, func(t *result.Trial, settings map[string]string) {
 		t.Figures[result.MBPerSecond] *= map[string]float64{"nonetext": 1, "nonerandom": 1, "zstdtext": 2, "zstdrandom": 0.5}[settings["codec"]+settings["payload"]]
 	})
-	expect(t, render(t, run)["terminal"], "With codec=zstd instead of none, throughput is 0.50× to 2.00×, depending on the other settings")
+	expect(t, render(t, run)["terminal"], "With codec=zstd instead of none, throughput is 0.50× to 2.00× (depending on the other settings)")
 }
 
 func TestTrialsArePairedByRepeat(t *testing.T) {
