@@ -22,6 +22,7 @@ func TestWarmUpEndsOnlyWhenThroughputHasStoppedClimbing(t *testing.T) {
 		"a pause in the climb":    {[]float64{8, 10, 13, 20, 21, 20, 21, 20, 20}, false},
 		"climbing past a dropout": {[]float64{30, 30, 31, 31, 32, 31, 36, 2, 37}, false},
 		"a long pause, late on":   {[]float64{1, 1, 2, 3, 4, 4, 4, 4, 5, 5, 6, 6, 8, 8, 9, 9, 18, 22, 27, 29, 35, 35, 34, 34, 28, 28, 35, 35}, false},
+		"disturbed in mid-climb":  {[]float64{2.9, 4.3, 4.9, 6.7, 7.5, 7.0, 10.6, 5.2, 4.8, 8.6}, false},
 		"level, with noise":       {[]float64{8, 20, 30, 38, 41, 39, 37, 44, 40, 41, 36, 40}, true},
 	} {
 		if got := hasSettled(c.rates); got != c.want {

@@ -15,9 +15,10 @@ import (
 // hasSettled reports whether the rates of a warm-up's rounds have stopped
 // climbing. A JIT compiler works in bursts, so one flat stretch is not enough:
 // the last must beat neither of the two before it. Its pauses lengthen as it
-// goes on, so a stretch is a sixth of the rounds.
+// goes on, so a stretch is a sixth of the rounds. A fall is a disturbance, and
+// says nothing of the climb.
 func hasSettled(rates []float64) bool {
-	const gain, slowGain = 1.03, 1.10
+	const gain, slowGain, fall = 1.03, 1.10, 0.85
 	stretch := max(3, len(rates)/6)
 	if len(rates) < 3*stretch {
 		return false
@@ -25,7 +26,8 @@ func hasSettled(rates []float64) bool {
 	median := func(ago int) float64 {
 		return slices.Sorted(slices.Values(rates[len(rates)-(ago+1)*stretch:][:stretch]))[stretch/2]
 	}
-	return median(0) <= gain*median(1) && median(0) <= slowGain*median(2)
+	last, before, first := median(0), median(1), median(2)
+	return last <= gain*before && last <= slowGain*first && last >= fall*max(before, first)
 }
 
 // warmUp loads a new Kafka until its JIT compiler has done its work, or until the cap.
