@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
-	"os"
 	"strconv"
 
 	"golang.org/x/text/encoding/unicode"
@@ -23,8 +23,8 @@ type row struct {
 }
 
 // readCSV calls each for every line under the header.
-func readCSV(path string, each func(*row) error) error {
-	f, err := os.Open(path)
+func readCSV(folder fs.FS, name string, each func(*row) error) error {
+	f, err := folder.Open(name)
 	if err != nil {
 		return err
 	}

@@ -1,9 +1,11 @@
 package result
 
 import (
+	"archive/zip"
 	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -20,6 +22,9 @@ const (
 	latencyFile  = "latency.hlog"
 	timelineFile = "timeline.csv"
 	errorsFile   = "errors.csv"
+
+	// detailArchive may hold the folder of details, which is most of a run's size.
+	detailArchive = detailFolder + ".zip"
 )
 
 // Series is a kind of latency, by its tag in the HdrHistogram log.
@@ -128,29 +133,48 @@ func encodeTimeline(timeline []Sample) []byte {
 
 // ReadDetail loads the detail of one trial of the run in dir.
 func ReadDetail(dir string, number int) (Detail, error) {
-	dir = trialFolder(filepath.Join(dir, detailFolder), number)
+	unpacked, archive := trialFolder(filepath.Join(dir, detailFolder), number), filepath.Join(dir, detailArchive)
+	if _, err := os.Stat(unpacked); !errors.Is(err, fs.ErrNotExist) {
+		return readDetail(os.DirFS(unpacked), unpacked)
+	}
+	packed, err := zip.OpenReader(archive)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Detail{}, damaged(unpacked, fs.ErrNotExist)
+	} else if err != nil {
+		return Detail{}, damaged(archive, err)
+	}
+	defer packed.Close()
+	name := trialFolder(detailFolder, number)
+	folder, err := fs.Sub(packed, name)
+	if err != nil {
+		return Detail{}, err
+	}
+	return readDetail(folder, filepath.Join(archive, name))
+}
+
+// readDetail reads a trial's folder, which errors call dir.
+func readDetail(folder fs.FS, dir string) (Detail, error) {
 	d := Detail{Latency: map[Series]*hdrhistogram.Histogram{}, Errors: map[string]int64{}}
 	for _, file := range []struct {
 		name string
-		read func(path string) error
+		read func(name string) error
 	}{
-		{latencyFile, d.readLatency},
-		{timelineFile, func(path string) error { return readCSV(path, d.addSample) }},
-		{errorsFile, func(path string) error { return readCSV(path, d.addError) }},
+		{latencyFile, func(name string) error { return d.readLatency(folder, name) }},
+		{timelineFile, func(name string) error { return readCSV(folder, name, d.addSample) }},
+		{errorsFile, func(name string) error { return readCSV(folder, name, d.addError) }},
 	} {
-		path := filepath.Join(dir, file.name)
-		if err := file.read(path); err != nil {
-			return Detail{}, damaged(path, err)
+		if err := file.read(file.name); err != nil {
+			return Detail{}, damaged(filepath.Join(dir, file.name), err)
 		}
 	}
-	if err := d.read(dir); err != nil {
+	if err := d.read(folder, dir); err != nil {
 		return Detail{}, err
 	}
 	return d, nil
 }
 
-func (d *Detail) readLatency(path string) error {
-	text, err := os.ReadFile(path)
+func (d *Detail) readLatency(folder fs.FS, name string) error {
+	text, err := fs.ReadFile(folder, name)
 	if err != nil {
 		return err
 	}

@@ -63,14 +63,13 @@ func (e Events) write(dir string) error {
 }
 
 // read takes a file that is absent for one without events.
-func (e *Events) read(dir string) error {
+func (e *Events) read(folder fs.FS, dir string) error {
 	for _, file := range []struct {
 		name string
 		add  func(*row) error
 	}{{faultsFile, e.addFault}, {replicasFile, e.addReplicaState}} {
-		path := filepath.Join(dir, file.name)
-		if err := readCSV(path, file.add); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return damaged(path, err)
+		if err := readCSV(folder, file.name, file.add); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return damaged(filepath.Join(dir, file.name), err)
 		}
 	}
 	return nil

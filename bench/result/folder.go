@@ -205,7 +205,7 @@ func Read(dir string) (*Run, error) {
 	}
 	run := &Run{Manifest: m}
 	path := filepath.Join(dir, trialsFile)
-	if err := readCSV(path, run.addRow); err != nil {
+	if err := readCSV(os.DirFS(filepath.Dir(path)), trialsFile, run.addRow); err != nil {
 		return nil, damaged(path, err)
 	}
 	if m.Ended != nil && m.Ended.Trials != len(run.Trials) {
