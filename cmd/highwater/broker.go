@@ -41,6 +41,7 @@ exits. SIGUSR1 skips the handover, for when the whole cluster is stopping.`,
 		},
 	}
 	cmd.Flags().StringArrayVar(&sets, "set", nil, "a setting that overrides the file, as `name=value`; repeatable")
+	completeFlags(cmd, completeSetting(config.BrokerNames), "set")
 	return cmd
 }
 

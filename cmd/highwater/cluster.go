@@ -22,6 +22,8 @@ func newClusterCommand() *cobra.Command {
 	}
 	for _, sub := range []*cobra.Command{newClusterStartCommand(&dir), newClusterStopCommand(&dir), newClusterStatusCommand(&dir)} {
 		sub.Flags().StringVar(&dir, "dir", "", "the cluster's `folder` (required)")
+		completeFlags(sub, completeFolder, "dir")
+		sub.ValidArgsFunction = cobra.NoFileCompletions
 		sub.Args = cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) error {
 			if dir == "" {
 				return errors.New("--dir is required: the cluster's folder")
@@ -70,6 +72,7 @@ restarted. To change its settings, stop it first.`,
 	cmd.Flags().IntVar(&spec.Controllers, "controllers", 0, "number of dedicated controllers; with 0, every broker is also a controller")
 	cmd.Flags().IntVar(&spec.Port, "port", 9092, "the first broker's port; 0 finds free ports")
 	cmd.Flags().StringArrayVar(&sets, "set", nil, "a broker setting for every node, as `name=value`; repeatable")
+	completeFlags(cmd, completeSetting(clusterSettingNames), "set")
 	return cmd
 }
 

@@ -23,6 +23,8 @@ docs/comparing.md has the rules.`,
 		Example: `  highwater compare runs/before runs/after
   highwater compare baseline candidate --fail-on 'ack_p99>+10%' --fail-on 'throughput<-5%'`,
 		Args: cobra.ExactArgs(2),
+
+		ValidArgsFunction: firstArgs(2, completeFolder),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var gates []report.Gate
 			for _, text := range failOn {
@@ -40,5 +42,6 @@ docs/comparing.md has the rules.`,
 		},
 	}
 	cmd.Flags().StringArrayVar(&failOn, "fail-on", nil, "fail on this `change`, such as 'ack_p99>+10%'; may be repeated")
+	completeFlags(cmd, cobra.NoFileCompletions, "fail-on")
 	return cmd
 }

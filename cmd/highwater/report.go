@@ -14,6 +14,8 @@ func newReportCommand() *cobra.Command {
 		Use:   "report DIR",
 		Short: "Rebuild the reports in a run's folder, and print its table",
 		Args:  cobra.ExactArgs(1),
+
+		ValidArgsFunction: firstArgs(1, completeFolder),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			run, err := report.Build(args[0])
 			if err != nil {

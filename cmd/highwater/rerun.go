@@ -19,6 +19,8 @@ folder. With --resume, the trials that an interrupted run lacks are added to its
 		Example: `  highwater rerun runs/20260101-120000-acks
   highwater rerun runs/20260101-120000-acks --resume`,
 		Args: cobra.ExactArgs(1),
+
+		ValidArgsFunction: firstArgs(1, completeFolder),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			rerun.Dir = args[0]
 			experiment, err := bench.PrepareRerun(rerun, options)

@@ -54,6 +54,9 @@ func measuring(cmd *cobra.Command, options *bench.Options) *cobra.Command {
 	flags.StringVar(&options.OMBWorkload, "omb-workload", "", "take this workload `file` of the OpenMessaging Benchmark as the suite")
 	flags.StringVar(&options.OMBDriver, "omb-driver", "", "take topic and client settings from this OMB driver `file`")
 	addRunFlags(cmd, options, &dryRun)
+	cmd.ValidArgsFunction = firstArgs(1, completeSuite)
+	completeFlags(cmd, completeSetting(bench.SettingNames), "set", "sweep")
+	completeFlags(cmd, cobra.NoFileCompletions, "fault")
 	return cmd
 }
 
@@ -65,6 +68,7 @@ func addRunFlags(cmd *cobra.Command, options *bench.Options, dryRun *bool) {
 	flags.StringVar(&options.ClientConfig, "client-config", "", "reach a running cluster with the TLS and SASL settings in this properties `file`")
 	flags.BoolVar(&options.Profile, "profile", false, "take CPU profiles, in an extra trial of each configuration")
 	flags.BoolVar(dryRun, "dry-run", false, "print the plan, its time and its disk, and start nothing")
+	completeFlags(cmd, completeFolder, "out", "data")
 }
 
 // blameUsage gives a mistake in what was asked for its own exit status.

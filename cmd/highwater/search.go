@@ -23,5 +23,6 @@ run", except that the search chooses the rate. docs/search.md has the method.`,
   highwater search --slo 'e2e_p99<20ms,e2e_max<1s' --sweep target=highwater,kafka`,
 	}
 	cmd.Flags().StringArrayVar(&options.SLO, "slo", nil, "the latency `objective`, such as 'e2e_p99<20ms'")
+	completeFlags(cmd, cobra.NoFileCompletions, "slo")
 	return measuring(cmd, &options)
 }

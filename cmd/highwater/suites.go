@@ -15,6 +15,8 @@ func newSuitesCommand() *cobra.Command {
 		Use:   "suites",
 		Short: "List the built-in suites and the question that each answers",
 		Args:  cobra.NoArgs,
+
+		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			suites, err := bench.Builtins()
 			if err != nil {
