@@ -8,13 +8,42 @@ INTEROP := cmd/highwater/internal/interop
 KAFKA := .cache/kafka
 VENV := .cache/venv
 
-.PHONY: build bench test soak mutants interop kafka java lint clean
+BUILD := CGO_ENABLED=0 go build -buildvcs=auto -trimpath
+
+.PHONY: build bench dist results pages test soak mutants interop kafka java lint clean
 
 build:
-	CGO_ENABLED=0 go build -buildvcs=auto -trimpath -o bin/highwater ./cmd/highwater
+	$(BUILD) -o bin/highwater ./cmd/highwater
 
 bench: build
 	bin/highwater run
+
+# For another system, as in: make dist GOOS=linux GOARCH=arm64
+DIST = highwater-$(shell git describe --tags --always --dirty 2>/dev/null || echo devel)-$(shell GOOS=$(GOOS) go env GOOS)-$(shell GOARCH=$(GOARCH) go env GOARCH)
+
+dist:
+	rm -rf dist/$(DIST)
+	$(BUILD) -o dist/$(DIST)/highwater ./cmd/highwater
+	cp -R README.md BENCHMARKS.md docs dist/$(DIST)
+	chmod -R a+rX dist/$(DIST)
+	tar -czf dist/$(DIST).tar.gz --numeric-owner -C dist $(DIST)
+	rm -r dist/$(DIST)
+
+PUBLISH := go run ./bench/internal/publish
+
+# Measures the last commit, from a clone: here, the results of one suite would
+# make the next one's binary count as modified. For some: make results SUITES='acks fsync'
+results: $(if $(KAFKA_HOME)$(SUITES),,$(KAFKA)/pom.xml)
+	@changes=$$(git status --porcelain -- . ':!results' ':!docs' ':!*.md') && [ -z "$$changes" ] || \
+		{ printf '%s\n' "$$changes" "A published result names the revision that it measured, so commit first." >&2; exit 1; }
+	rm -rf .cache/measured
+	git -c advice.detachedHead=false clone --quiet . .cache/measured
+	cd .cache/measured && $(BUILD) -o bin/highwater ./cmd/highwater
+	$(PUBLISH) measure .cache/measured/bin/highwater $(SUITES)
+
+# Writes BENCHMARKS.md, its charts and the README's figures from results/.
+pages:
+	$(PUBLISH) pages
 
 test:
 	go test $(RACE) ./...
@@ -64,4 +93,4 @@ $(GOLANGCI_LINT):
 	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 
 clean:
-	rm -rf bin
+	rm -rf bin dist
