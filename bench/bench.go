@@ -30,6 +30,7 @@ type Options struct {
 	Set    []string // name=value
 	Sweep  []string // name=a,b,c
 	Faults []string // WHEN: WHAT; together they replace the suite's
+	Parts  []string // if any, only these parts of the suite are run
 
 	// OMBWorkload and OMBDriver are files of the OpenMessaging Benchmark, which take the place of Suite.
 	OMBWorkload, OMBDriver string
@@ -111,7 +112,7 @@ func (e *Experiment) uses(feature func(suite.Config) bool) bool {
 }
 
 // Warnings returns what was given and has no effect.
-func (e *Experiment) Warnings() []string { return e.security.Warnings }
+func (e *Experiment) Warnings() []string { return slices.Concat(e.plan.LeftOut(), e.security.Warnings) }
 
 func (e *Experiment) newPlan() error {
 	o := &e.options
@@ -133,7 +134,7 @@ func (e *Experiment) newPlan() error {
 	if o.Search {
 		return e.planSearch(s, flags)
 	}
-	e.plan, err = suite.NewPlan(s, flags)
+	e.plan, err = suite.NewPlan(s, flags, o.Parts...)
 	return err
 }
 

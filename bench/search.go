@@ -40,9 +40,7 @@ func (e *Experiment) planSearch(s suite.Suite, flags suite.Layer) (err error) {
 	if err != nil {
 		return fmt.Errorf("--slo: %w", err)
 	}
-	isRate := func(e config.Entry) bool { return suite.SameSetting(e.Name, "rate") }
-	s.Settings = slices.DeleteFunc(s.Settings, isRate)
-	s.Sweep = slices.DeleteFunc(s.Sweep, func(axis suite.Axis) bool { return isRate(axis[0]) })
+	s = s.ForSearch()
 	if len(s.Mentions("repeat")) == 0 {
 		s.Settings = append(s.Settings, config.Entry{Name: "repeat", Value: "1", Origin: "the search's default"})
 	}
@@ -50,7 +48,7 @@ func (e *Experiment) planSearch(s suite.Suite, flags suite.Layer) (err error) {
 	if len(objective) > 0 {
 		s.Question = fmt.Sprintf("What is the highest rate that holds %v?", objective)
 	}
-	if e.plan, err = suite.NewPlan(s, flags); err != nil {
+	if e.plan, err = suite.NewPlan(s, flags, e.options.Parts...); err != nil {
 		return err
 	}
 	e.plan.Order = e.plan.Order[:len(e.plan.Configs)] // the first repeat

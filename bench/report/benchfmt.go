@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/perf/benchfmt"
 
+	"github.com/highwater-log/highwater/bench/internal/predict"
 	"github.com/highwater-log/highwater/bench/result"
 )
 
@@ -47,7 +48,7 @@ func (s *summary) benchmarks() ([]byte, error) {
 		for _, t := range g.valid {
 			line := benchfmt.Result{Config: config, Name: benchfmt.Name(name), Iters: 1}
 			for _, u := range benchUnits {
-				if v, ok := figure(t, u.metric); ok {
+				if v, ok := predict.Figure(t, u.metric); ok {
 					line.Values = append(line.Values, benchfmt.Value{Value: round(v * u.scale), Unit: u.unit})
 				}
 			}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/highwater-log/highwater/bench/internal/predict"
 	"github.com/highwater-log/highwater/bench/internal/stats"
 	"github.com/highwater-log/highwater/bench/result"
 )
@@ -193,7 +194,7 @@ func hasThinTail(g *group) bool {
 	for _, t := range g.valid {
 		for _, h := range headlines {
 			_, measured := t.Figures[h.metric]
-			if _, shown := figure(t, h.metric); measured && !shown {
+			if _, shown := predict.Figure(t, h.metric); measured && !shown {
 				return true
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/highwater-log/highwater/bench/internal/predict"
 	"github.com/highwater-log/highwater/bench/internal/stats"
 	"github.com/highwater-log/highwater/bench/result"
 )
@@ -130,13 +131,13 @@ func (e *effect) judge(metric result.Metric, family int) {
 func (p *pair) byRepeat(metric result.Metric) (samples stats.Pair) {
 	from := map[int]float64{}
 	for _, t := range p.from.valid {
-		if v, ok := figure(t, metric); ok {
+		if v, ok := predict.Figure(t, metric); ok {
 			from[t.Repeat] = v
 		}
 	}
 	for _, t := range p.to.valid {
 		a, okA := from[t.Repeat]
-		if b, okB := figure(t, metric); okA && okB {
+		if b, okB := predict.Figure(t, metric); okA && okB {
 			samples.A, samples.B = append(samples.A, a), append(samples.B, b)
 		}
 	}

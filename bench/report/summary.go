@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/highwater-log/highwater/bench/internal/predict"
 	"github.com/highwater-log/highwater/bench/internal/sheet"
 	"github.com/highwater-log/highwater/bench/internal/stats"
 	"github.com/highwater-log/highwater/bench/result"
@@ -61,33 +62,10 @@ func (s *summary) sortByRate() {
 	s.groups = slices.Concat(searches...)
 }
 
-var percentiles = map[result.Metric]struct {
-	rank    float64
-	samples result.Metric
-}{
-	result.AckP50:       {50, result.AckSamples},
-	result.AckP99:       {99, result.AckSamples},
-	result.AckP999:      {99.9, result.AckSamples},
-	result.EndToEndP50:  {50, result.EndToEndSamples},
-	result.EndToEndP99:  {99, result.EndToEndSamples},
-	result.EndToEndP999: {99.9, result.EndToEndSamples},
-}
-
-// figure returns a trial's figure, unless it is a percentile with too few records beyond it.
-func figure(t result.Trial, metric result.Metric) (float64, bool) {
-	v, ok := t.Figures[metric]
-	if p, isPercentile := percentiles[metric]; isPercentile {
-		if samples, known := t.Figures[p.samples]; known && !stats.Supports(samples, p.rank) {
-			return 0, false
-		}
-	}
-	return v, ok
-}
-
 // samples are a metric's figures in the valid trials.
 func (g *group) samples(metric result.Metric) (samples []float64) {
 	for _, t := range g.valid {
-		if v, ok := figure(t, metric); ok {
+		if v, ok := predict.Figure(t, metric); ok {
 			samples = append(samples, v)
 		}
 	}
@@ -98,10 +76,7 @@ func (g *group) samples(metric result.Metric) (samples []float64) {
 func (g *group) estimate(metric result.Metric) stats.Estimate { return stats.Median(g.samples(metric)) }
 
 // swamped reports whether the metric is a latency that only measures how long a queue had to grow.
-func (g *group) swamped(metric result.Metric) bool {
-	_, isPercentile := percentiles[metric]
-	return (isPercentile || metric == result.AckMax || metric == result.EndToEndMax) && g.marked(result.Saturated)
-}
+func (g *group) swamped(metric result.Metric) bool { return predict.Swamped(g.valid, metric) }
 
 // comparable reports whether there are figures of the metric that mean what its name says.
 func (g *group) comparable(metric result.Metric) bool {
@@ -155,16 +130,7 @@ func (g *group) total(metric result.Metric) (sum float64) {
 	return sum
 }
 
-// marked reports whether at least half of the valid trials carry the mark, so that it bears on their median.
-func (g *group) marked(mark result.Mark) bool {
-	count := 0
-	for _, t := range g.valid {
-		if slices.Contains(t.Marks, mark) {
-			count++
-		}
-	}
-	return count > 0 && 2*count >= len(g.valid)
-}
+func (g *group) marked(mark result.Mark) bool { return predict.Marked(g.valid, mark) }
 
 func (g *group) marks() []string {
 	var marks []string

@@ -4,6 +4,7 @@
 package result
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -42,23 +43,9 @@ type Manifest struct {
 	Order          []Slot          `json:"order"`
 }
 
-// Suite is what the run was asked to measure, with flags and defaults filled in.
-type Suite struct {
-	Name     string            `json:"name"`
-	Question string            `json:"question,omitempty"`
-	Settings map[string]string `json:"settings"`
-	Sweep    []Axis            `json:"sweep"`
-}
-
-// Axis is one swept setting.
-type Axis struct {
-	Name   string   `json:"name"`
-	Values []string `json:"values"`
-}
-
 // Configuration is one point of the sweep.
 type Configuration struct {
-	Values []string `json:"values"` // one for each axis
+	Values []string `json:"values"` // one for each axis; of one that its part lacks, the fixed value, if it has one
 	// Settings, Broker and Topic are what the harness, the nodes and the topics were given.
 	Settings map[string]string `json:"settings"`
 	Broker   map[string]string `json:"broker,omitempty"`
@@ -164,15 +151,19 @@ func (m *Manifest) check() error {
 			return fmt.Errorf("trial %d names configuration %d of %d", i+1, slot.Configuration, len(m.Configurations))
 		}
 	}
-	return nil
+	return cmp.Or(m.checkParts(), m.checkPredictions())
 }
 
 // Label tells a configuration, numbered from 1, from the others: "acks=1 rate=max".
 // It is empty if nothing is swept.
 func (m *Manifest) Label(configuration int) string {
+	return m.label(m.Configurations[configuration-1].Values)
+}
+
+func (m *Manifest) label(values []string) string {
 	var pairs []string
-	for i, value := range m.Configurations[configuration-1].Values {
-		pairs = append(pairs, m.Suite.Sweep[i].Name+"="+value)
+	for _, i := range m.axes(values) {
+		pairs = append(pairs, m.Suite.Sweep[i].Name+"="+values[i])
 	}
 	return strings.Join(pairs, " ")
 }

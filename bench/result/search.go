@@ -49,11 +49,7 @@ func (m *Manifest) SearchAnswers() []string {
 	}
 	var answers []string
 	for _, a := range m.Search.Answers {
-		var pairs []string
-		for i, value := range a.Values[:min(len(a.Values), len(m.Suite.Sweep))] {
-			pairs = append(pairs, m.Suite.Sweep[i].Name+"="+value)
-		}
-		answers = append(answers, strings.TrimPrefix(strings.Join(pairs, " ")+": "+a.String(), ": "))
+		answers = append(answers, strings.TrimPrefix(m.label(a.Values)+": "+a.String(), ": "))
 	}
 	return answers
 }

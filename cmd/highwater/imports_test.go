@@ -38,6 +38,7 @@ var importOrder = []string{
 	"bench/internal/inject",
 	"bench/internal/load",
 	"bench/internal/stats",
+	"bench/internal/predict",
 	"bench/internal/chart",
 	"bench/internal/flame",
 	"bench/internal/suite",

@@ -51,12 +51,13 @@ func measuring(cmd *cobra.Command, options *bench.Options) *cobra.Command {
 	flags.StringArrayVar(&options.Set, "set", nil, "give a setting a value, as `name=value`")
 	flags.StringArrayVar(&options.Sweep, "sweep", nil, "try each of a setting's values, as `name=a,b,c`")
 	flags.StringArrayVar(&options.Faults, "fault", nil, "add a `fault` to the schedule, such as '2s: kill leader' (see docs/faults.md)")
+	flags.StringArrayVar(&options.Parts, "part", nil, "run only the suite's part of this `name`; repeat it for several")
 	flags.StringVar(&options.OMBWorkload, "omb-workload", "", "take this workload `file` of the OpenMessaging Benchmark as the suite")
 	flags.StringVar(&options.OMBDriver, "omb-driver", "", "take topic and client settings from this OMB driver `file`")
 	addRunFlags(cmd, options, &dryRun)
 	cmd.ValidArgsFunction = firstArgs(1, completeSuite)
 	completeFlags(cmd, completeSetting(bench.SettingNames), "set", "sweep")
-	completeFlags(cmd, cobra.NoFileCompletions, "fault")
+	completeFlags(cmd, cobra.NoFileCompletions, "fault", "part")
 	return cmd
 }
 

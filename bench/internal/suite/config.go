@@ -40,7 +40,7 @@ type Config struct {
 
 	spec    load.Spec
 	payload payload
-	values  []config.Entry // one for each axis
+	point
 }
 
 // Spec is the load of one repeat. Its seed differs between repeats and not

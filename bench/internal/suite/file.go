@@ -21,7 +21,7 @@ import (
 
 const maxFileBytes = 64 << 10
 
-var sections = []string{"name", "question", "settings", "sweep", faultsName}
+var sections = []string{"name", "question", "settings", "sweep", faultsName, "figures", "parts", "predictions"}
 
 // The parser miscounts lines that end in CR LF, and text copied from a web page has no-break spaces.
 var plainSpace = strings.NewReplacer("\r\n", "\n", "\u00a0", " ")
@@ -46,8 +46,17 @@ func Read(r io.Reader, path string) (Suite, error) {
 		return Suite{}, err
 	}
 	base := filepath.Base(path)
-	s := Suite{Name: strings.TrimSuffix(base, filepath.Ext(base))}
-	err = f.eachPair(body, "a suite", func(key config.Entry, value ast.Node) error { return f.section(&s, key, value) })
+	s := Suite{Name: strings.TrimSuffix(base, filepath.Ext(base)), file: base}
+	if err := f.eachPair(body, "a suite", func(key config.Entry, value ast.Node) error { return f.section(&s, key, value) }); err != nil {
+		return s, err
+	}
+	// Predictions name parts, which may stand after them.
+	err = f.eachPair(body, "a suite", func(key config.Entry, value ast.Node) error {
+		if key.Name != "predictions" {
+			return nil
+		}
+		return f.predictions(&s, key, value)
+	})
 	return s, err
 }
 
@@ -98,28 +107,55 @@ func (f file) section(s *Suite, key config.Entry, value ast.Node) (err error) {
 	case "question":
 		key, err = f.withValue(key, value)
 		s.Question = key.Value
-	case "settings":
-		err = f.eachPair(value, key.Name, func(key config.Entry, value ast.Node) error {
-			entry, err := f.withValue(key, value)
-			s.Settings = append(s.Settings, entry)
-			return err
-		})
-	case "sweep":
-		err = f.eachPair(value, key.Name, func(key config.Entry, value ast.Node) error {
-			axis, err := f.axis(key, value)
-			s.Sweep = append(s.Sweep, axis)
-			return err
-		})
-	case faultsName:
-		key, err = f.withValue(key, value)
-		s.Settings = append(s.Settings, key)
+	case "settings", "sweep", faultsName:
+		err = f.layer(&s.Layer, key, value)
+	case "figures":
+		s.figures, err = f.figures(key, value)
+	case "parts":
+		s.Parts, err = f.parts(key, value)
+	case "predictions":
 	default:
-		if _, err := resolve(key.Name); err == nil {
-			return blame(key, errors.New("a setting belongs under settings or sweep, indented"))
-		}
-		err = blame(key, fmt.Errorf("a suite has only %s; the nearest is %s", strings.Join(sections, ", "), config.Nearest(key.Name, sections)))
+		err = misplaced(key, "a suite", sections)
 	}
 	return err
+}
+
+// layer reads one of the keys that a suite and a part both have.
+func (f file) layer(l *Layer, key config.Entry, value ast.Node) error {
+	set := func(key config.Entry, value ast.Node) error {
+		entry, err := f.withValue(key, value)
+		l.Settings = append(l.Settings, entry)
+		return err
+	}
+	switch key.Name {
+	case "settings":
+		return f.eachPair(value, key.Name, set)
+	case "sweep":
+		return f.eachPair(value, key.Name, func(key config.Entry, value ast.Node) error {
+			axis, err := f.axis(key, value)
+			l.Sweep = append(l.Sweep, axis)
+			return err
+		})
+	}
+	return set(key, value)
+}
+
+func misplaced(key config.Entry, what string, keys []string) error {
+	if _, err := resolve(key.Name); err == nil {
+		return blame(key, errors.New("a setting belongs under settings or sweep, indented"))
+	}
+	return unknownKey(key, what, keys)
+}
+
+func unknownKey(key config.Entry, what string, keys []string) error {
+	return blame(key, fmt.Errorf("%s has only %s; the nearest is %s", what, strings.Join(keys, ", "), config.Nearest(key.Name, keys)))
+}
+
+func oneOrMany(n ast.Node) []ast.Node {
+	if list, ok := n.(*ast.SequenceNode); ok {
+		return list.Values
+	}
+	return []ast.Node{n}
 }
 
 func (f file) eachPair(n ast.Node, what string, visit func(key config.Entry, value ast.Node) error) error {
@@ -140,10 +176,7 @@ func (f file) eachPair(n ast.Node, what string, visit func(key config.Entry, val
 }
 
 func (f file) axis(key config.Entry, n ast.Node) (Axis, error) {
-	items := []ast.Node{n}
-	if list, ok := n.(*ast.SequenceNode); ok {
-		items = list.Values
-	}
+	items := oneOrMany(n)
 	if len(items) == 0 {
 		return nil, blame(key, errors.New("no values to sweep"))
 	}
@@ -180,11 +213,7 @@ func (f file) withFaults(key config.Entry, n ast.Node) (config.Entry, error) {
 		}
 		return nil
 	}
-	items := []ast.Node{n}
-	if list, ok := n.(*ast.SequenceNode); ok {
-		items = list.Values
-	}
-	for _, item := range items {
+	for _, item := range oneOrMany(n) {
 		var err error
 		if _, ok := item.(ast.MapNode); ok {
 			err = f.eachPair(item, key.Name, func(when config.Entry, what ast.Node) error { return add(when.Name+": ", what) })

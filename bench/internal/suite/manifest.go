@@ -2,6 +2,7 @@ package suite
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,18 +13,10 @@ import (
 
 // Manifest describes the plan as run.json does. The machine and the time are the caller's to add.
 func (p *Plan) Manifest() result.Manifest {
-	m := result.Manifest{
-		Suite:   result.Suite{Name: p.suite.Name, Question: p.suite.Question, Settings: p.fixedSettings(), Sweep: []result.Axis{}},
-		Command: p.command(), Seed: p.seed(), Order: p.Order,
-	}
-	for _, g := range p.given {
-		if g.swept {
-			m.Suite.Sweep = append(m.Suite.Sweep, result.Axis{Name: g.entry().Name, Values: p.publicValues(g.values)})
-		}
-	}
+	m := result.Manifest{Suite: p.describeSuite(), Command: p.command(), Seed: p.seed(), Order: p.Order}
 	for _, c := range p.Configs {
 		recorded := result.Configuration{
-			Values: p.publicValues(c.values), Settings: p.harnessSettings(c), Topic: c.Topic,
+			Values: p.columnValues(c, m.Suite.Sweep), Settings: p.harnessSettings(c), Topic: c.Topic,
 			Broker: map[string]string{}, SharesMachine: c.Target.IsLocal(),
 		}
 		for _, e := range c.Broker {
@@ -34,13 +27,82 @@ func (p *Plan) Manifest() result.Manifest {
 	return m
 }
 
+func (p *Plan) describeSuite() result.Suite {
+	s := result.Suite{
+		Name: p.suite.Name, Question: p.suite.Question, Figures: p.suite.figures,
+		Settings: p.fixedSettings(p.parts[0]), Sweep: p.sweep(p.parts[0]), LeftOut: p.leftOut, Predictions: p.predictions,
+	}
+	if len(p.suite.Parts) == 0 {
+		return s
+	}
+	s.Sweep = nil
+	for _, part := range p.parts {
+		own := result.Part{Name: part.Name, Question: part.Question, Settings: p.fixedSettings(part), Sweep: p.sweep(part), Figures: part.figures}
+		maps.DeleteFunc(s.Settings, func(name, value string) bool {
+			same, has := own.Settings[name]
+			return !has || same != value
+		})
+		s.Parts = append(s.Parts, own)
+		s.Sweep = unite(s.Sweep, append([]result.Axis{{Name: result.PartAxis, Values: []string{part.Name}}}, own.Sweep...))
+	}
+	for _, part := range s.Parts {
+		for name := range s.Settings {
+			delete(part.Settings, name)
+		}
+	}
+	return s
+}
+
+func (p *Plan) sweep(part *plannedPart) []result.Axis {
+	sweep := []result.Axis{}
+	for _, g := range part.axes() {
+		sweep = append(sweep, result.Axis{Name: g.entry().Name, Values: p.publicValues(g.values)})
+	}
+	return sweep
+}
+
+// unite adds to a sweep the axes and values that it lacks.
+func unite(sweep, more []result.Axis) []result.Axis {
+	for _, axis := range more {
+		i := slices.IndexFunc(sweep, func(a result.Axis) bool { return a.Name == axis.Name })
+		if i < 0 {
+			i, sweep = len(sweep), append(sweep, result.Axis{Name: axis.Name})
+		}
+		for _, value := range axis.Values {
+			if !slices.Contains(sweep[i].Values, value) {
+				sweep[i].Values = append(sweep[i].Values, value)
+			}
+		}
+	}
+	return sweep
+}
+
+// columnValues gives a configuration a value on every axis of the run. On one that
+// its part lacks, that is the fixed value, or empty where the cluster's default applies.
+func (p *Plan) columnValues(c Config, sweep []result.Axis) []string {
+	if len(p.suite.Parts) == 0 {
+		return p.publicValues(c.values)
+	}
+	values, harness := []string{c.part.Name}, p.harnessSettings(c)
+	for _, axis := range sweep[1:] {
+		value, isHarness := harness[axis.Name]
+		if k, _ := resolve(axis.Name); !isHarness {
+			value, _ = c.assigned(k)
+		}
+		values = append(values, value)
+	}
+	return values
+}
+
 // Remotes lists the targets on other machines, in the order in which they were given.
 func (p *Plan) Remotes() []Target {
 	var remotes []Target
-	if i := indexOf(p.given, key{name: "target"}); i >= 0 {
-		for _, e := range p.given[i].values {
-			if t := Target(e.Value); !t.IsLocal() {
-				remotes = append(remotes, t)
+	for _, part := range p.parts {
+		if i := indexOf(part.given, targetKey); i >= 0 {
+			for _, e := range part.given[i].values {
+				if t := Target(e.Value); !t.IsLocal() && !slices.Contains(remotes, t) {
+					remotes = append(remotes, t)
+				}
 			}
 		}
 	}
@@ -53,6 +115,8 @@ const aliasPrefix = "remote-"
 func (p *Plan) Alias(t Target) string {
 	if i := slices.Index(p.Remotes(), t); i >= 0 {
 		return fmt.Sprint(aliasPrefix, i+1)
+	} else if !t.IsLocal() {
+		return "remote" // Only a prediction names it.
 	}
 	return string(t)
 }
@@ -82,13 +146,13 @@ func (p *Plan) harnessSettings(c Config) map[string]string {
 }
 
 // fixedSettings are those that were given and not swept, over the defaults.
-func (p *Plan) fixedSettings() map[string]string {
+func (p *Plan) fixedSettings(part *plannedPart) map[string]string {
 	values := p.harnessSettings(defaultConfig())
-	if !slices.ContainsFunc(p.Configs, func(c Config) bool { return !c.Target.IsRunning() }) {
+	if !slices.ContainsFunc(p.Configs, func(c Config) bool { return c.part == part && !c.Target.IsRunning() }) {
 		delete(values, "brokers")
 		delete(values, "controllers")
 	}
-	for _, g := range p.given {
+	for _, g := range part.given {
 		if g.swept {
 			delete(values, g.entry().Name)
 		} else {
@@ -98,18 +162,23 @@ func (p *Plan) fixedSettings() map[string]string {
 	return values
 }
 
-// command spells a suite file out as flags, so that it works without the file.
+// command spells a suite file out as flags, so that it works without the file, unless no flag could say what it does.
 func (p *Plan) command() string {
-	words := []string{"highwater", "run"}
-	if p.suite.Builtin {
-		words = append(words, p.suite.Name)
-	} else if len(p.given) == 0 {
-		words = append(words, "--set", "target=highwater") // With no flag it would run the default suite.
-	}
-	for _, g := range p.given {
-		if p.suite.Builtin && !g.fromFlag {
-			continue
+	words, flags := []string{"highwater", "run"}, p.flags
+	switch s := p.suite; {
+	case s.Builtin:
+		words = append(words, s.Name)
+	case len(s.Parts)+len(s.predictions)+len(s.figures) > 0:
+		words = append(words, shellWord("./"+s.file))
+	default:
+		if flags = p.parts[0].given; len(flags) == 0 {
+			words = append(words, "--set", "target=highwater") // With no flag it would run the default suite.
 		}
+	}
+	for _, name := range p.chosen {
+		words = append(words, "--part", name)
+	}
+	for _, g := range flags {
 		flag, values := "--set", p.publicValues(g.values)
 		if g.swept {
 			flag = "--sweep"

@@ -12,33 +12,24 @@ import (
 // one if it is fixed, any number if it is swept.
 type given struct {
 	key
-	values   []config.Entry
-	swept    bool
-	fromFlag bool
+	values []config.Entry
+	swept  bool
 }
 
 func (g given) entry() config.Entry { return g.values[0] }
 
-// merge checks the suite and the flags, and lays the flags over the suite. A
-// setting keeps its place, so that overriding an axis does not reorder the table.
-func merge(s Suite, flags Layer, payloads Payloads) ([]given, error) {
-	all, err := s.check(s.Dir, payloads)
-	if err != nil {
-		return nil, err
-	}
-	overrides, err := flags.check("", payloads)
-	if err != nil {
-		return nil, err
-	}
-	for _, g := range overrides {
-		g.fromFlag = true
+// overlay lays some settings over others. A setting keeps its place, so that
+// overriding an axis does not reorder the table.
+func overlay(under, over []given) []given {
+	all := slices.Clone(under)
+	for _, g := range over {
 		if i := indexOf(all, g.key); i >= 0 && all[i].swept == g.swept {
 			all[i] = g
 		} else {
 			all = append(slices.DeleteFunc(all, func(other given) bool { return other.key == g.key }), g)
 		}
 	}
-	return all, checkNoAxisIsHidden(all)
+	return all
 }
 
 func indexOf(all []given, k key) int {

@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 
 	"github.com/highwater-log/highwater/bench/result"
-	"github.com/highwater-log/highwater/replica/config"
 )
 
 // The size past which a sweep is refused.
@@ -20,55 +19,59 @@ type Plan struct {
 	Order    []result.Slot
 	Payloads Payloads
 
-	suite Suite
-	given []given
+	suite       Suite
+	flags       []given
+	chosen      []string // by --part
+	parts       []*plannedPart
+	leftOut     []string
+	predictions []result.Prediction
 }
 
-// NewPlan checks a suite with the flags laid over it, and expands its sweep.
-func NewPlan(s Suite, flags Layer) (*Plan, error) {
-	p := &Plan{suite: s, Payloads: Payloads{}}
-	var err error
-	if p.given, err = merge(s, flags, p.Payloads); err != nil {
+// NewPlan checks a suite with the flags laid over it, and expands its sweep. If parts are named, it has only those.
+func NewPlan(s Suite, flags Layer, parts ...string) (*Plan, error) {
+	p := &Plan{suite: s, chosen: parts, Payloads: Payloads{}}
+	points, err := p.points(flags)
+	if err != nil {
 		return nil, err
 	}
-	configurations := 1
-	for _, g := range p.given {
-		if configurations *= len(g.values); configurations > MaxConfigurations {
-			return nil, blame(g.entry(), fmt.Errorf("this takes the sweep past the limit of %d configurations; split it into several runs", MaxConfigurations))
-		}
-	}
 	trials := 0
-	for i := range configurations {
-		c, err := p.configuration(i, configurations)
-		if err != nil {
+	for _, point := range points {
+		c, err := newConfig(point.assignments(), p.Payloads)
+		if err != nil && point.part.Name != "" {
+			return nil, fmt.Errorf("%w (in part %s)", err, point.part.Name)
+		} else if err != nil {
 			return nil, err
 		}
+		c.point = point
 		p.Configs = append(p.Configs, c)
 		trials += c.Repeat
 	}
 	if trials > MaxTrials {
 		return nil, fmt.Errorf("the sweep has %d trials, past the limit of %d; lower repeat, or split it into several runs", trials, MaxTrials)
 	}
-	p.Order = shuffle(p.Configs, p.seed())
+	if err := s.checkPredictions(); err != nil {
+		return nil, err
+	}
+	p.Order, p.predictions = shuffle(p.Configs, p.seed()), p.resolvePredictions(points)
 	return p, nil
 }
 
-// configuration builds the i-th of n, counting as an odometer does: the last axis turns fastest.
-func (p *Plan) configuration(i, n int) (Config, error) {
-	var assignments []assignment
-	var values []config.Entry
-	for _, g := range p.given {
-		n /= len(g.values)
-		entry := g.values[i/n%len(g.values)]
-		assignments = append(assignments, assignment{g.key, entry})
-		if g.swept {
-			values = append(values, entry)
-		}
+func (p *Plan) points(flags Layer) ([]point, error) {
+	chosen, err := p.suite.choose(p.chosen)
+	if err != nil {
+		return nil, err
 	}
-	c, err := newConfig(assignments, p.Payloads)
-	c.values = values
-	return c, err
+	if p.flags, err = flags.check("", p.Payloads); err != nil {
+		return nil, err
+	}
+	if p.parts, p.leftOut, err = p.suite.planParts(chosen, p.flags, p.Payloads); err != nil {
+		return nil, err
+	}
+	return expand(p.parts)
 }
+
+// LeftOut tells of the parts that some target rules out.
+func (p *Plan) LeftOut() []string { return p.leftOut }
 
 func (p *Plan) seed() uint64 { return p.Configs[0].spec.Seed }
 

@@ -7,8 +7,10 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/highwater-log/highwater/bench/result"
 	"github.com/highwater-log/highwater/replica/config"
 )
 
@@ -18,9 +20,14 @@ type Suite struct {
 	Builtin        bool   // the name is enough to run it again
 	Dir            string // where the files that it names are
 	Layer
+	Parts []Part
+
+	file        string // its base name
+	figures     []result.Metric
+	predictions []prediction
 }
 
-// Layer is the settings from one source: a suite, or the flags that override it.
+// Layer is the settings from one source: a suite, one of its parts, or the flags that override both.
 type Layer struct {
 	Settings []config.Entry
 	Sweep    []Axis
@@ -75,4 +82,21 @@ func blame(e config.Entry, err error) error {
 		name = e.Name
 	}
 	return fmt.Errorf("%s: %s: %w", e.Origin, name, err)
+}
+
+// ForSearch returns the suite without its rates, which a search chooses, and without what it expects at those rates.
+func (s Suite) ForSearch() Suite {
+	s.Layer, s.figures, s.predictions, s.Parts = s.without("rate"), nil, nil, slices.Clone(s.Parts)
+	for i, p := range s.Parts {
+		s.Parts[i] = Part{Name: p.Name, Layer: p.without("rate"), only: p.only}
+	}
+	return s
+}
+
+func (l Layer) without(name string) Layer {
+	is := func(e config.Entry) bool { return SameSetting(e.Name, name) }
+	return Layer{
+		Settings: slices.DeleteFunc(slices.Clone(l.Settings), is),
+		Sweep:    slices.DeleteFunc(slices.Clone(l.Sweep), func(axis Axis) bool { return is(axis[0]) }),
+	}
 }
