@@ -20,6 +20,7 @@ type observation struct {
 	brokerCPU    *time.Duration // within the window; nil if the target does not tell
 	idleCPU      *time.Duration // likewise, of the run's other clusters
 	brokerMemory *uint64        // at the window's end
+	start        *time.Duration // of a cluster that was started for this trial alone
 	cluster      inject.Outcome
 	cores        int
 	flatOut      bool
@@ -70,6 +71,7 @@ func (o *observation) figures(spec load.Spec) figures {
 	f.addLatency(o.Ack, result.AckP50, result.AckP99, result.AckP999, result.AckMax, result.AckSamples)
 	f.addLatency(o.EndToEnd, result.EndToEndP50, result.EndToEndP99, result.EndToEndP999, result.EndToEndMax, result.EndToEndSamples)
 	f.addPercentile(result.LatenessP99, o.Lateness, 99)
+	f.addMilliseconds(result.Start, o.start)
 	f.addMilliseconds(result.Unavailable, o.Unavailable)
 	f.addMilliseconds(result.BacklogDrained, o.BacklogDrained)
 	return f

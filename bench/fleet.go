@@ -26,12 +26,13 @@ const (
 type site struct {
 	target
 	*admin
-	identity string
-	config   *suite.Config // the one that it was opened for
-	security []kgo.Opt
+	identity  string
+	config    *suite.Config // the one that it was opened for
+	security  []kgo.Opt
+	startedIn time.Duration // from an empty folder until every broker knew the others
 
 	isWarm    bool
-	isSpent   bool // it has been through faults, and the next trial gets a new one
+	isSpent   bool // the next trial gets a new one, after faults or with cluster=fresh
 	isStirred bool // it has had a trial, and nobody has waited for it to calm down
 }
 
@@ -81,11 +82,16 @@ func (f *fleet) site(ctx context.Context, c *suite.Config) (*site, error) {
 
 func (f *fleet) open(ctx context.Context, c *suite.Config) (_ *site, err error) {
 	s := &site{identity: c.Cluster(), config: c}
+	if c.Reuse == suite.Fresh {
+		f.awaitCalm(ctx, s)
+	}
+	began := time.Now()
 	if c.Target.IsRunning() {
 		s.target, s.security = runningTarget{string(c.Target), f.topicPrefix}, f.security
 	} else if s.target, err = f.startTarget(ctx, c); err != nil {
 		return nil, err
 	}
+	s.startedIn = time.Since(began)
 	if s.admin, err = newAdmin(s.bootstrap(), s.security); err != nil {
 		return nil, err
 	}
@@ -122,10 +128,10 @@ func (f *fleet) serveMetrics() (err error) {
 	return err
 }
 
-// check asks each cluster other than highwater's whether it can host its configurations, since only it knows.
+// check asks each shared Kafka and running cluster whether it can host its configurations, since only it knows.
 func (f *fleet) check(ctx context.Context, configs []suite.Config) error {
 	for _, c := range configs {
-		if c.Target == suite.Highwater {
+		if c.Target == suite.Highwater || c.Target == suite.Chain || c.Reuse == suite.Fresh {
 			continue
 		}
 		s, err := f.site(ctx, &c)

@@ -36,13 +36,17 @@ func (e *Experiment) findRoom(ctx context.Context) (r room, err error) {
 // checkKafkaFits makes sure that all of Kafka's clusters can stay up, since each new one needs a warm-up.
 func checkKafkaFits(clusters []*suite.Config, memory uint64) error {
 	const nodeBytes = 1_300_000_000 // the heap, and what Java needs beside it
-	var need uint64
+	var shared, fresh uint64        // Fresh clusters run one at a time.
 	for _, c := range clusters {
-		if c.Target == suite.Kafka {
-			need += uint64(c.Brokers+c.Controllers) * nodeBytes
+		switch bytes := uint64(c.Brokers+c.Controllers) * nodeBytes; {
+		case c.Target != suite.Kafka:
+		case c.Reuse == suite.Fresh:
+			fresh = max(fresh, bytes)
+		default:
+			shared += bytes
 		}
 	}
-	if memory > 0 && need > memory {
+	if need := shared + fresh; memory > 0 && need > memory {
 		return fmt.Errorf("the run's Kafka nodes need about %s of memory, and the machine has %s; lower brokers, or sweep fewer broker settings in one run",
 			humanize.Bytes(need), humanize.Bytes(memory))
 	}

@@ -50,8 +50,11 @@ func (f *fleet) startTarget(ctx context.Context, c *suite.Config) (target, error
 	}
 	spec := cluster.Spec{Dir: dir, Binary: f.binary, Brokers: c.Brokers, Controllers: c.Controllers, Settings: c.Broker, Metrics: f.metrics}
 	spec.Links = c.Faults.ActsOnLinks()
-	if c.Target == suite.Kafka {
+	switch c.Target {
+	case suite.Kafka:
 		spec.KafkaHome = f.kafkaHome
+	case suite.Chain:
+		spec.Chain, spec.Metrics = true, false
 	}
 	started, err := cluster.Start(ctx, spec)
 	if err != nil {

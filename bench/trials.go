@@ -62,7 +62,7 @@ func (r *runner) readySite(ctx context.Context, c *suite.Config) (*site, error) 
 
 // recordSettings reads a configuration's settings back from the cluster, on its first trial.
 func (r *runner) recordSettings(ctx context.Context, s *site, slot result.Slot, topic string) error {
-	if r.readBack[slot.Configuration] {
+	if r.readBack[slot.Configuration] || s.config.Target == suite.Chain { // The chain has none.
 		return nil
 	}
 	r.readBack[slot.Configuration] = true
@@ -84,6 +84,9 @@ func (r *runner) runTrial(ctx context.Context, number int, slot result.Slot) (re
 	o, err := trial.run(ctx)
 	if err != nil {
 		return result.Trial{}, err
+	}
+	if config.Reuse == suite.Fresh {
+		o.start, site.isSpent = &site.startedIn, true
 	}
 	t := result.Trial{
 		Number: number, Slot: slot, Valid: o.Invalid == "",

@@ -73,6 +73,7 @@ type layout struct {
 	Controllers int               `json:"controllers"`
 	Port        int               `json:"port"`
 	Kafka       string            `json:"kafka,omitempty"` // its home, if the nodes are Kafka's
+	Chain       bool              `json:"chain,omitempty"`
 	Metrics     bool              `json:"metrics,omitempty"`
 	Links       bool              `json:"links,omitempty"`
 	Settings    map[string]string `json:"settings"`
@@ -84,6 +85,9 @@ type layout struct {
 func (l layout) program(binary string) program {
 	if l.Kafka != "" {
 		return kafka{l.Kafka}
+	}
+	if l.Chain {
+		return chain{highwater{binary}}
 	}
 	return highwater{binary}
 }

@@ -85,7 +85,9 @@ func (highwater) prepare(_ context.Context, n Node) error {
 	return nil
 }
 
-func (h highwater) command(n Node) (*exec.Cmd, error) {
+func (h highwater) command(n Node) (*exec.Cmd, error) { return h.subcommand("broker", n) }
+
+func (h highwater) subcommand(name string, n Node) (*exec.Cmd, error) {
 	binary := h.binary
 	if binary == "" {
 		var err error
@@ -93,11 +95,13 @@ func (h highwater) command(n Node) (*exec.Cmd, error) {
 			return nil, err
 		}
 	}
-	return exec.Command(binary, "broker", n.propertiesFile()), nil
+	return exec.Command(binary, name, n.propertiesFile()), nil
 }
 
-func (highwater) configFiles(args []string) []string {
-	if len(args) < 3 || args[1] != "broker" {
+func (highwater) configFiles(args []string) []string { return argumentsOf("broker", args) }
+
+func argumentsOf(subcommand string, args []string) []string {
+	if len(args) < 3 || args[1] != subcommand {
 		return nil
 	}
 	return args[2:]

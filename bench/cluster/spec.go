@@ -16,7 +16,9 @@ type Spec struct {
 	Dir    string
 	Binary string // the highwater program; empty is this one
 	// KafkaHome, a folder with libs/*.jar, makes the nodes Apache Kafka's. See FindKafka.
-	KafkaHome   string
+	KafkaHome string
+	// Chain makes the nodes those of the bare chain, which takes no settings and has no controllers.
+	Chain       bool
 	Brokers     int
 	Controllers int // dedicated ones; with 0, every broker is a controller too
 	Port        int // the first broker's; 0 takes the folder's or, for a new cluster, free ports
@@ -42,7 +44,7 @@ func (e *SpecError) Unwrap() error { return e.err }
 func (c *Cluster) Spec() Spec {
 	l := c.layout
 	return Spec{
-		Dir: l.Dir, Binary: c.binary, KafkaHome: l.Kafka,
+		Dir: l.Dir, Binary: c.binary, KafkaHome: l.Kafka, Chain: l.Chain,
 		Brokers: l.Brokers, Controllers: l.Controllers, Port: l.Port, Metrics: l.Metrics, Links: l.Links, Detached: c.detached,
 	}
 }
@@ -80,9 +82,12 @@ func (s Spec) newLayout() (layout, error) {
 	if strings.Contains(dir, ",") {
 		return layout{}, fmt.Errorf("the path %s has a comma, which log.dirs would read as two folders", dir)
 	}
-	l := layout{Format: layoutFormat, Dir: dir, Brokers: s.Brokers, Controllers: s.Controllers, Port: s.Port, outdated: true}
+	l := layout{Format: layoutFormat, Dir: dir, Chain: s.Chain, Brokers: s.Brokers, Controllers: s.Controllers, Port: s.Port, outdated: true}
 	if s.Links && (s.Detached || s.KafkaHome != "") {
 		return layout{}, errors.New("links can be controlled only between nodes of highwater that are not detached")
+	}
+	if s.Chain && (s.KafkaHome != "" || s.Controllers > 0 || len(s.Settings) > 0 || s.Metrics || s.Links) {
+		return layout{}, errors.New("of a bare chain only the number of brokers and the port can be chosen")
 	}
 	if s.KafkaHome == "" {
 		l.Metrics, l.Links = s.Metrics, s.Links
@@ -104,7 +109,7 @@ func (s Spec) checkSameShape(l layout) error {
 	if s.KafkaHome != "" && !sameFile(s.KafkaHome, l.Kafka) {
 		return fmt.Errorf("%s holds a cluster of another program than the Kafka in %s; use another folder", s.Dir, s.KafkaHome)
 	}
-	if s.Brokers == l.Brokers && s.Controllers == l.Controllers && (s.Port == l.Port || s.Port == 0) {
+	if s.Chain == l.Chain && s.Brokers == l.Brokers && s.Controllers == l.Controllers && (s.Port == l.Port || s.Port == 0) {
 		return nil
 	}
 	return fmt.Errorf("%s holds a cluster with brokers=%d, controllers=%d and port=%d; another shape needs another folder",

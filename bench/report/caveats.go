@@ -228,7 +228,9 @@ func (s *summary) setting() []string {
 		lines = append(lines, fmt.Sprintf("Brokers and load generator shared %d cores and one disk, over loopback. "+
 			"That is not a cluster: trust the ratios more than the figures.", s.Machine.Cores))
 	}
-	if has(func(g group) bool { return g.Settings["target"] != "highwater" && g.Settings["target"] != "kafka" }) {
+	if has(func(g group) bool {
+		return !slices.Contains([]string{"highwater", "kafka", "chain"}, g.Settings["target"])
+	}) {
 		lines = append(lines, "Of a cluster that was already running, neither the CPU time nor the broker settings are known.")
 	}
 	return lines

@@ -50,6 +50,7 @@ const (
 	Unavailable       Metric = "unavailable_ms"
 	BacklogDrained    Metric = "backlog_drained_ms"
 	CompressionRatio  Metric = "compression_ratio"
+	Start             Metric = "start_ms"
 	Window            Metric = "window_s"
 
 	ISRShrinks          Metric = "isr_shrinks"
@@ -67,7 +68,7 @@ func Metrics() []Metric {
 		AckP50, AckP99, AckP999, AckMax, AckSamples,
 		EndToEndP50, EndToEndP99, EndToEndP999, EndToEndMax, EndToEndSamples,
 		BrokerCPUPerGB, GeneratorCPUPerGB, BrokerMemory, IdleCPU,
-		LatenessP99, Unavailable, BacklogDrained, CompressionRatio, Window,
+		LatenessP99, Unavailable, BacklogDrained, CompressionRatio, Start, Window,
 		ISRShrinks, ISRExpansions, AckedAfterFaults, ReadableAfterFaults, ReadableUnderFaults,
 	}
 }

@@ -32,6 +32,7 @@ var importOrder = []string{
 	"bench/internal/sheet",
 	"bench/result",
 	"bench/internal/link",
+	"bench/internal/chain",
 	"bench/cluster",
 	"bench/internal/verify",
 	"bench/internal/fault",

@@ -22,7 +22,7 @@ func newRootCommand() *cobra.Command {
 		newCompareCommand(),
 		newReportCommand(),
 		newClusterCommand(),
-		newBrokerCommand(),
+		newBrokerCommand(), newChainCommand(),
 		newDumpCommand(),
 		newVersionCommand(),
 	)

@@ -24,11 +24,20 @@ const (
 	Evicted PageCache = "evicted" // only on the disk
 )
 
+// Reuse is whether a cluster outlives a trial.
+type Reuse string
+
+const (
+	Shared Reuse = "shared" // it serves every trial that it can
+	Fresh  Reuse = "fresh"  // it is started for one trial
+)
+
 // Config is one point of a sweep, with every setting filled in and checked.
 type Config struct {
 	Target               Target
 	Brokers, Controllers int // Brokers is 0 for a running cluster of any size
 	Broker               []config.Entry
+	Reuse                Reuse
 
 	Topics, Partitions, ReplicationFactor int
 	Topic                                 map[string]string
@@ -56,7 +65,7 @@ func (c *Config) Cluster() string {
 	if c.Target.IsRunning() {
 		return string(c.Target)
 	}
-	identity := fmt.Sprint(c.Target, c.Brokers, c.Controllers)
+	identity := fmt.Sprint(c.Target, c.Brokers, c.Controllers, c.Reuse)
 	if c.Target == Kafka {
 		identity += " warmed for " + c.KafkaWarmUp.String()
 	}
@@ -115,7 +124,7 @@ func newConfig(assignments []assignment, payloads Payloads) (Config, error) {
 
 // brokerDefaults are where the nodes that a run starts depart from Kafka's defaults.
 func (c *Config) brokerDefaults() map[string]string {
-	if c.Target.IsRunning() {
+	if c.Target.IsRunning() || c.Target == Chain {
 		return nil
 	}
 	defaults := map[string]string{
@@ -171,6 +180,8 @@ func (c *Config) check() error {
 		return fmt.Errorf("topics times partitions is %d, and may be at most %d", c.Topics*c.Partitions, maxPartitions)
 	case c.Target.IsRunning() && c.Controllers > 0:
 		return fmt.Errorf("controllers cannot be chosen for %s, which is already running", c.Target)
+	case c.Target.IsRunning() && c.Reuse == Fresh:
+		return fmt.Errorf("cluster=fresh needs a cluster that the run starts, and %s is already running", c.Target)
 	case c.PageCache == Evicted && c.Target.IsRunning():
 		return fmt.Errorf("page.cache=evicted needs the cluster's files, and %s is not one that the run starts", c.Target)
 	case c.PageCache == Evicted && c.spec.FillBytes() == 0:
@@ -178,7 +189,7 @@ func (c *Config) check() error {
 	case slices.ContainsFunc(c.Broker, func(e config.Entry) bool { return e.Name == "delete.topic.enable" && e.Value == "false" }):
 		return errors.New("delete.topic.enable must stay true, because each trial deletes its topics")
 	}
-	if err := cmp.Or(c.spec.Validate(), c.checkFaults()); err != nil || c.Target != Highwater {
+	if err := cmp.Or(c.spec.Validate(), c.checkChain(), c.checkFaults()); err != nil || c.Target != Highwater {
 		return err
 	}
 	broker, _, err := config.NewBroker(c.Broker)

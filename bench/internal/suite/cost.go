@@ -28,7 +28,7 @@ func (c *Config) Time() time.Duration {
 	if len(c.Faults) > 0 {
 		fill += healing
 	}
-	if c.Target == Kafka && c.Faults.EndsProcesses() {
+	if c.Target == Kafka && (c.Reuse == Fresh || c.Faults.EndsProcesses()) {
 		fill += c.kafkaPreparation() // The new JVM is cold.
 	}
 	return trialOverhead + fill + c.spec.Warmup + c.spec.Duration
@@ -37,7 +37,7 @@ func (c *Config) Time() time.Duration {
 // Preparation estimates how long it takes to start Kafka's clusters and warm them up.
 func (p *Plan) Preparation() (total time.Duration) {
 	for _, c := range p.Clusters() {
-		if c.Target == Kafka {
+		if c.Target == Kafka && c.Reuse == Shared {
 			total += c.kafkaPreparation()
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/highwater-log/highwater/replica/config"
 )
 
-// Target is what a configuration measures: Highwater, Kafka, or the host:port of a running cluster.
+// Target is what a configuration measures: Highwater, Kafka, Chain, or the host:port of a running cluster.
 type Target string
 
 const (
@@ -18,10 +18,12 @@ const (
 	Highwater Target = "highwater"
 	// Kafka is an Apache Kafka that the run starts.
 	Kafka Target = "kafka"
+	// Chain is the bare chain, a reference that the run starts from its own binary.
+	Chain Target = "chain"
 )
 
 // IsRunning reports whether the target is somebody else's cluster, known only by its address.
-func (t Target) IsRunning() bool { return t != Highwater && t != Kafka }
+func (t Target) IsRunning() bool { return t != Highwater && t != Kafka && t != Chain }
 
 // IsLocal reports whether the target is on this machine.
 func (t Target) IsLocal() bool {
@@ -53,7 +55,7 @@ func resolve(typed string) (key, error) {
 	if !confined {
 		only, name = "", typed
 	} else if Target(only).IsRunning() {
-		return key{}, errors.New("the prefix before a colon must be highwater or kafka")
+		return key{}, errors.New("the prefix before a colon must be highwater, kafka or chain")
 	}
 	if name == "target" && confined {
 		return key{}, errors.New("target takes no prefix")

@@ -153,12 +153,12 @@ var (
 		return text, len(text) <= 255 && !strings.ContainsFunc(text, unicode.IsControl)
 	}, func(v string) string { return v }}
 
-	target = kind[Target]{"highwater, kafka, or the host:port of a running cluster", func(text string) (Target, bool) {
+	target = kind[Target]{"highwater, kafka, chain, or the host:port of a running cluster", func(text string) (Target, bool) {
 		text = strings.ToLower(text)
 		host, port, err := net.SplitHostPort(text)
 		number, portErr := strconv.ParseUint(port, 10, 16)
 		isAddress := err == nil && portErr == nil && number > 0 && hostPattern.MatchString(host)
-		return Target(text), isAddress || Target(text) == Highwater || Target(text) == Kafka
+		return Target(text), isAddress || !Target(text).IsRunning()
 	}, func(v Target) string { return string(v) }}
 
 	hostPattern = regexp.MustCompile(`^[a-z0-9_.:-]+$`)

@@ -34,7 +34,7 @@ func define[T any](name string, k kind[T], field func(*Config) *T, help string) 
 
 func defaultConfig() Config {
 	c := Config{
-		Target: Highwater, Brokers: 3, Topics: 1, Partitions: 3, ReplicationFactor: 3, Repeat: 6,
+		Target: Highwater, Reuse: Shared, Brokers: 3, Topics: 1, Partitions: 3, ReplicationFactor: 3, Repeat: 6,
 		PageCache: Warm, KafkaWarmUp: 10 * time.Minute, spec: load.DefaultSpec(),
 	}
 	c.spec.Seed = 1
@@ -52,11 +52,13 @@ const (
 
 var settings = []setting{
 	define("target", target, func(c *Config) *Target { return &c.Target },
-		"What is measured. The run starts highwater and kafka itself."),
+		"What is measured. The run starts the first three itself. See [kafka.md](kafka.md)."),
 	define("brokers", count(1, maxNodes), func(c *Config) *int { return &c.Brokers },
 		"Broker processes."),
 	define("controllers", count(0, 9), func(c *Config) *int { return &c.Controllers },
 		"Dedicated controller processes. With 0, brokers are also controllers."),
+	define("cluster", choice(Shared, Fresh), func(c *Config) *Reuse { return &c.Reuse },
+		"Whether trials share a cluster where their settings allow, or each starts its own and times the start."),
 	define("topics", count(1, maxPartitions), func(c *Config) *int { return &c.Topics },
 		"Topics, made afresh for each trial."),
 	define("partitions", count(1, maxPartitions), func(c *Config) *int { return &c.Partitions },
