@@ -1,6 +1,7 @@
 package record
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"testing"
@@ -35,6 +36,9 @@ func FuzzBatch(f *testing.F) {
 			readErr = err
 			for range r.Headers() {
 			}
+		}
+		if !errors.Is(readErr, ErrTooLarge) {
+			requireKeysAgree(t, b)
 		}
 		if _, err := Validate(b, rules); err != nil {
 			return

@@ -58,6 +58,7 @@ func (e *encoder) copyRecords(b Batch, limits *tier, maxDecodedBytes int) error 
 // Filter says how compaction changes a batch.
 type Filter struct {
 	// Keep reports whether a record stays, given its index, from 0, and its offset.
+	// It may be asked twice.
 	Keep func(index int, offset int64) bool
 	// SetHorizon gives the batch Horizon as its delete horizon. Otherwise it
 	// keeps the one it has, if any.
@@ -85,8 +86,8 @@ func (f Filter) Apply(dst []byte, b Batch) ([]byte, error) {
 
 	e := newEncoder(header, b.Codec())
 	count, maxTimestamp := int32(0), int64(noTimestamp)
-	for i := 0; s.next(); i++ {
-		if r := &s.record; f.Keep(i, r.Offset) {
+	for s.skipUnwanted(f.Keep); s.next(); s.skipUnwanted(f.Keep) {
+		if r := &s.record; f.Keep(int(s.index-1), r.Offset) {
 			var prefix [1 + 3*binary.MaxVarintLen64]byte
 			e.write(appendPrefix(prefix[:0], r.Timestamp-baseTimestamp, r.Offset-baseOffset, len(r.fields)))
 			e.write(r.fields)
