@@ -15,6 +15,10 @@ import (
 // so that little is left for the final sync.
 const writebackBytes = 4 << 20
 
+// largestFolio is the most that the page cache holds as one piece, which it evicts
+// only if asked for all of it.
+const largestFolio = 2 << 20
+
 // Segment describes a sealed segment.
 type Segment struct {
 	Base, End int64 // End is the next segment's base
@@ -67,8 +71,8 @@ func (l *Log) RollIfOlder(age time.Duration) error {
 }
 
 // Pass is one round of compaction; a log may have one at a time. It holds no lock
-// and needs no closing. Once the log is truncated or closed, or retention takes a
-// segment that it asks for, its methods return [ErrAborted].
+// and needs no closing. Once the log is truncated or closed, its methods return
+// [ErrAborted]. So does a call that needs a segment that retention has taken.
 type Pass struct {
 	// Segments were sealed when the pass began.
 	Segments []Segment
@@ -84,10 +88,10 @@ func (l *Log) BeginPass() (*Pass, error) {
 	return p, p.Err()
 }
 
-// settle syncs the pass's segments: a record must not be dropped for a successor
-// that a power cut could still take. It comes as late as it can, so that a
-// segment that has just rolled is written back while the pass reads it.
-func (p *Pass) settle() error {
+// Settle syncs the pass's segments: a record must not be dropped for a successor
+// that a power cut could still take. Commit and Finish call it, so a caller need
+// do so only to have it overlap with other work.
+func (p *Pass) Settle() error {
 	if err := inOrder(p.Err, p.log.settle); err != nil && !errors.Is(err, ErrClosed) {
 		return err
 	}
@@ -146,7 +150,7 @@ func (p *Pass) Read(s Segment, offset int64) (Span, error) {
 
 // Finish durably records that the log is compacted below an offset.
 func (p *Pass) Finish(firstDirty int64) error {
-	if err := p.settle(); err != nil {
+	if err := p.Settle(); err != nil {
 		return err
 	}
 	l := p.log
@@ -196,6 +200,7 @@ func (w *Rewrite) Write(batches []byte) (n int, err error) {
 		return 0, ErrAborted
 	}
 	if err = inOrder(w.pass.Err, func() error { return w.index(batches) }); err == nil {
+		w.evictOld(w.out.size-largestFolio, w.out.size+int64(len(batches)))
 		n, err = w.out.Write(batches)
 		err = w.pass.log.store.fail(err)
 	}
@@ -208,6 +213,28 @@ func (w *Rewrite) Write(batches []byte) (n int, err error) {
 		w.writeback = w.out.size
 	}
 	return n, nil
+}
+
+// evictOld takes a range of the run's bytes out of the page cache. The run gives
+// up as much as its replacement has taken, and has been read at least that far,
+// so a rewrite reuses that memory and displaces nothing else.
+func (w *Rewrite) evictOld(from, to int64) {
+	l := w.pass.log
+	for _, s := range w.run {
+		if start, end := max(from, 0), min(to, s.Size); start < end {
+			l.viewMu.Lock()
+			h := s.segment.handle
+			if h != nil {
+				h.pin()
+			}
+			l.viewMu.Unlock()
+			if h != nil {
+				h.file.Evict(start, end-start)
+				h.release()
+			}
+		}
+		from, to = from-s.Size, to-s.Size
+	}
 }
 
 func (w *Rewrite) index(batches []byte) error {
@@ -251,9 +278,12 @@ func (w *Rewrite) Commit() error {
 	}
 	defer w.Abort()
 	l := w.pass.log
-	if err := inOrder(w.pass.settle, func() error { return l.store.fail(w.out.file.Sync()) }); err != nil {
+	if err := inOrder(w.pass.Settle, func() error { return l.store.fail(w.out.file.Sync()) }); err != nil {
 		return err
 	}
+	// Closing a large deleted file is slow, and readers need the lock to open the new one.
+	var replaced []*handle
+	defer func() { releaseAll(replaced) }()
 	l.structureMu.Lock()
 	defer l.structureMu.Unlock()
 	l.viewMu.Lock()
@@ -268,7 +298,8 @@ func (w *Rewrite) Commit() error {
 	// The swap is decided, and from here on only recovery may touch its files.
 	err = w.out.file.Close()
 	w.out.file = nil
-	return l.store.fail(errors.Join(err, w.swap(first)))
+	replaced, swapErr := w.swap(first)
+	return l.store.fail(errors.Join(err, swapErr))
 }
 
 // declare writes the new segment's summary as the .swap file, whose presence
@@ -287,7 +318,8 @@ func (w *Rewrite) declare() error {
 	return inOrder(f.sync, func() error { return f.replace(f.segmentPath(w.extent.Base, swapSuffix), data) })
 }
 
-func (w *Rewrite) swap(first int) error {
+// swap returns the handles of the old segments, for the caller to release.
+func (w *Rewrite) swap(first int) ([]*handle, error) {
 	l, bases := w.pass.log, make([]int64, len(w.run))
 	for i, s := range w.run {
 		bases[i] = s.Base
@@ -297,7 +329,7 @@ func (w *Rewrite) swap(first int) error {
 		func() error { return l.folder.finishSwap(bases[0], bases[1:]) },
 		func() error { return l.folder.createIndexes(&w.extent) })
 	if err != nil {
-		return err
+		return nil, err
 	}
 	cleaned := newSegment(w.extent)
 	cleaned.end = w.run[len(w.run)-1].End
@@ -306,8 +338,7 @@ func (w *Rewrite) swap(first int) error {
 	handles := l.detachAll(l.segments[first:after])
 	l.setSegments(slices.Concat(l.segments[:first], []*segment{cleaned}, l.segments[after:]))
 	l.viewMu.Unlock()
-	releaseAll(handles)
-	return nil
+	return handles, nil
 }
 
 // finishSwap carries out a decided swap, from any point at which it was interrupted.
