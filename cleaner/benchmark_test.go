@@ -30,7 +30,7 @@ func BenchmarkClean(b *testing.B) {
 			for b.Loop() {
 				b.StopTimer()
 				f := newFixtureOn(b, vfs.OS, b.TempDir())
-				f.Codec = c.codec
+				f.Codec, f.Overlap = c.codec, true
 				f.fill(records, c.keys, c.valueSize, c.perBatch)
 				b.SetBytes(f.Log.Size())
 				b.StartTimer()

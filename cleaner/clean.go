@@ -3,15 +3,15 @@ package cleaner
 import (
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/highwater-log/highwater/engine"
-	"github.com/highwater-log/highwater/engine/record"
 )
 
-// ErrOffsetMap means that the offset map is ill-configured or cannot be
+// errOffsetMap means that the offset map is ill-configured or cannot be
 // allocated, through no fault of the log.
-var ErrOffsetMap = errors.New("cannot make the offset map")
+var errOffsetMap = errors.New("cannot make the offset map")
 
 // Options is all that a pass takes from its surroundings.
 type Options struct {
@@ -20,6 +20,9 @@ type Options struct {
 	// Pace, unless nil, is told the size of every read and write. It may block,
 	// and an error from it ends the pass.
 	Pace func(bytes int) error
+	// Overlap lets the pass fill its map, write and sync on other goroutines while
+	// it reads. Without it the pass is deterministic.
+	Overlap bool
 }
 
 // Totals is the work of one pass or of many.
@@ -39,16 +42,16 @@ func (t *Totals) add(more Totals) {
 // Report describes a pass, or as much of it as was done before an error.
 type Report struct {
 	Totals
-	From, To int64 // The dirty offsets that it took in; To is exclusive.
-	Partial  bool  // The map filled at To, and another pass must go on from there.
-	Keys     int64 // Distinct, between From and To.
-	MapBytes int64 // The size that the map grew to.
+	From, To int64   // The dirty offsets that it took in; To is exclusive.
+	Partial  bool    // The map filled at To, and another pass must go on from there.
+	Keys     int64   // Distinct, between From and To.
+	MapBytes int64   // The size that the map grew to.
+	MapLoad  float64 // The share of its entries that were filled.
 }
 
 // Clean makes one pass over a log, whether or not it is due. A log may have one
-// pass at a time. The error is [engine.ErrAborted] if the log was truncated,
-// closed or trimmed meanwhile. After any error the log is sound, and perhaps
-// partly cleaned.
+// pass at a time. The error is [engine.ErrAborted] if the log was truncated
+// or closed meanwhile. After any error the log is sound, and perhaps partly cleaned.
 func Clean(c Candidate, o Options) (Report, error) {
 	log, err := c.Log.BeginPass()
 	if err != nil {
@@ -71,7 +74,7 @@ type pass struct {
 	judge     *judge
 	landmarks landmarks
 	finalBase int64 // Of the segment that holds the pass's last batch.
-	in, out   []byte
+	in        []byte
 }
 
 func (p *pass) run(plan plan) error {
@@ -84,12 +87,19 @@ func (p *pass) run(plan plan) error {
 		return err
 	}
 	defer s.latest.free()
+	if p.options.Overlap {
+		var background sync.WaitGroup
+		defer background.Wait()
+		// Whatever needs this sync asks for it again, and learns of a failure then.
+		background.Go(func() { _ = p.log.Settle() })
+	}
 	p.landmarks = newLandmarks(p.candidate.Log.ProducerLastOffsets(), plan.highWatermark)
 	if err := p.survey(s, plan); err != nil {
 		return err
 	}
 	p.report.From, p.report.To, p.report.Partial = s.from, s.to, s.to < end
 	p.report.Keys, p.report.MapBytes = s.latest.keys, s.latest.bytes()
+	p.report.MapLoad = float64(s.latest.keys) / float64(s.latest.slots())
 
 	// A dirty tombstone can carry another replica's horizon while older values are
 	// still here, and a reader who has just seen one must find the tombstone too.
@@ -102,25 +112,11 @@ func (p *pass) run(plan plan) error {
 	return p.log.Finish(max(s.to, plan.firstDirty))
 }
 
-// survey reads the dirty segments until they end or the map is full.
-func (p *pass) survey(s *survey, plan plan) error {
-	for _, segment := range plan.segments {
-		if !plan.isDirty(segment) || segment.Base >= s.to {
-			continue
-		}
-		err := p.scan(segment, max(s.from, segment.Base), func(b record.Batch, _ bool) error {
-			if b.BaseOffset() >= s.to {
-				return errEnough
-			}
-			p.landmarks.surveyed(b)
-			return s.add(b)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	s.flush()
-	return nil
+// lostToRetention reports whether err means only that the oldest segment left has
+// been deleted. The pass goes on without it, or a pass that outlasts the interval
+// of retention might never end.
+func (p *pass) lostToRetention(s engine.Segment, err error) bool {
+	return errors.Is(err, engine.ErrAborted) && p.log.Err() == nil && s.End <= p.candidate.Log.StartOffset()
 }
 
 func (p *pass) pace(bytes int) error {

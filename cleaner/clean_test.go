@@ -12,6 +12,7 @@ import (
 
 	"github.com/highwater-log/highwater/engine"
 	"github.com/highwater-log/highwater/engine/record"
+	"github.com/highwater-log/highwater/engine/vfs"
 )
 
 func TestOnlyTheLastValueOfEachKeyStaysUnderItsOwnCodec(t *testing.T) {
@@ -227,8 +228,8 @@ func TestGapsAndHugeBatchesAreCleaned(t *testing.T) {
 	f.limitSegments(1000)
 	f.clean()
 	f.expect("1:b=1 101:" + huge + " 5000:a=3 9000:a=4")
-	if need := Assess(f.Candidate, f.Now); need != (Need{}) {
-		t.Fatalf("after a full pass the need is %+v", need)
+	if got := f.assess(f.Now); got != (need{}) {
+		t.Fatalf("after a full pass the need is %+v", got)
 	}
 }
 
@@ -238,6 +239,46 @@ func TestBatchesThatStraddleReadsAreCleaned(t *testing.T) {
 	want := lastOfEachKey(entriesOf(f.batches()...))
 	if report := f.clean(); report.BytesWritten < 3*chunkBytes || !slices.Equal(entriesOf(f.batches()...), want) {
 		t.Errorf("the log is not the %d last values; %+v", len(want), report)
+	}
+}
+
+func TestOverlappedPassesLeaveTheSameBytes(t *testing.T) {
+	for _, mapBytes := range []int64{1 << 20, 8 * chunkRecords * WideEntry} { // The smaller fills.
+		var logs [2][]byte
+		for i := range logs {
+			f := newFixture(t)
+			f.Map.Bytes, f.Overlap = mapBytes, i == 1
+			f.fill(2*relayedChunks*chunkRecords, 20_000, 100, 50)
+			if passes := f.cleanFully(); (passes > 1) != (mapBytes < 1<<20) {
+				t.Fatalf("a map of %d bytes took %d passes", mapBytes, passes)
+			}
+			logs[i] = slices.Concat(f.batches()...)
+		}
+		if !bytes.Equal(logs[0], logs[1]) || len(logs[0]) < relayedWrites*chunkBytes {
+			t.Errorf("with a map of %d bytes: logs of %d and %d bytes", mapBytes, len(logs[0]), len(logs[1]))
+		}
+	}
+}
+
+func TestFailedWriteOfAnOverlappedPassLosesNothing(t *testing.T) {
+	injected := errors.New("injected")
+	for _, records := range []int{10, 30_000} { // Its last write fails, or an early one.
+		f := newFixture(t)
+		f.fill(records, records, 100, 50)
+		before := entriesOf(f.batches()...)
+		f.Overlap = true
+		f.mem().SetFault(func(op vfs.Op, name string) error {
+			if op == vfs.OpWrite && strings.HasSuffix(name, ".cleaned") {
+				return injected
+			}
+			return nil
+		})
+		if _, err := Clean(f.Candidate, f.Options); !errors.Is(err, injected) {
+			t.Fatalf("got %v", err)
+		}
+		if after := entriesOf(f.copyOn(f.mem().Kill()).batches()...); !slices.Equal(after, before) {
+			t.Fatalf("%d records became %d", len(before), len(after))
+		}
 	}
 }
 
@@ -312,6 +353,17 @@ func TestTruncationAbortsAPassAndLowersTheFirstDirtyOffset(t *testing.T) {
 	})
 }
 
+func TestPassGoesOnWhenRetentionTakesItsOldestSegments(t *testing.T) {
+	for start, want := range map[int64]string{2: "3:c=2 4:a=2 5:b=2", 4: "4:a=2 5:b=2", 6: ""} {
+		atEveryStep(t, func(f *fixture) error { return f.Log.AdvanceStart(start) }, func(f *fixture, err error) {
+			if f.restart(); err != nil || f.Log.FirstDirtyOffset() != 6 {
+				t.Fatalf("from %d: got %v, first dirty offset %d", start, err, f.Log.FirstDirtyOffset())
+			}
+			f.expect(want)
+		})
+	}
+}
+
 func TestPassNeverTouchesARecreatedTopic(t *testing.T) {
 	recreate := func(f *fixture) error {
 		mustDo(f.store.Delete(f.id))
@@ -374,7 +426,7 @@ func TestUnusableMapIsRefusedWithItsCause(t *testing.T) {
 		f := newFixture(t)
 		f.segment("a=1")
 		f.Map = config
-		if _, err := Clean(f.Candidate, f.Options); !errors.Is(err, ErrOffsetMap) || !strings.Contains(err.Error(), cause) {
+		if _, err := Clean(f.Candidate, f.Options); !errors.Is(err, errOffsetMap) || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %q", err, cause)
 		}
 	}

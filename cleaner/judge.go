@@ -30,7 +30,8 @@ type judge struct {
 	horizon        int64 // For batches whose tombstones are first seen now.
 	tombstoneFloor int64
 
-	kept                    bitset // By index in the batch being judged.
+	pending                 []keyedRecord // Prefetched, and not yet looked up.
+	kept                    bitset        // By index in the batch being judged.
 	keepIndexed, keepLatest func(index int, offset int64) bool
 }
 
@@ -75,7 +76,7 @@ func (j *judge) weighRecords(b record.Batch) (verdict, error) {
 	v := verdict{filter: record.Filter{Keep: j.keepIndexed, Horizon: j.horizon}}
 	j.kept = j.kept[:0]
 	weighPending := func() {
-		for _, r := range s.pending {
+		for _, r := range j.pending {
 			switch mapped := r.offset < s.to; {
 			case mapped && (r.kind == kindKeyless || s.latest.latest(r.digest) > r.offset):
 				v.removed++
@@ -88,9 +89,15 @@ func (j *judge) weighRecords(b record.Batch) (verdict, error) {
 			}
 			index++
 		}
-		s.pending = s.pending[:0]
+		j.pending = j.pending[:0]
 	}
-	err := s.gather(b, weighPending)
+	err := s.latest.eachRecord(b, func(r keyedRecord) error {
+		s.latest.prefetch(r.digest)
+		if j.pending = append(j.pending, r); len(j.pending) == lookahead {
+			weighPending()
+		}
+		return nil
+	})
 	weighPending()
 	// A horizon covers the whole batch, so its clock may start only once the older
 	// values of all its keys are gone: a reader who saw one must get the full time.
@@ -125,6 +132,10 @@ func (l *landmarks) surveyed(b record.Batch) {
 		l.producers[b.ProducerID()] = b.LastOffset()
 	}
 }
+
+// rewind prepares for batches that may have been seen already. The first counts
+// as the start of an epoch.
+func (l *landmarks) rewind() { l.epoch = math.MinInt64 }
 
 // next reports whether b is a landmark. It must see the batches in order.
 func (l *landmarks) next(b record.Batch) bool {

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
-
-	"github.com/dchest/siphash"
 )
 
 // The widths of an entry of the offset map, in bytes.
@@ -48,9 +46,6 @@ func (c MapConfig) validate() error {
 	return nil
 }
 
-// digest stands for a key.
-type digest struct{ high, low uint64 }
-
 // offsetMap maps the digest of a key to the key's latest offset, in one flat table.
 //
 // It is an ordered hash table with linear probing. An entry's home slot rises
@@ -59,13 +54,12 @@ type digest struct{ high, low uint64 }
 // miss costs no more than a hit even in a full table. The order also lets the
 // table grow in place, into the capacity of words, as keys arrive.
 type offsetMap struct {
+	hasher
 	words   []uint64 // Entries of stride words: digest.high, digest.low, and the offset in the last one.
 	stride  int
-	lowMask uint64 // The bits of the second word that belong to the digest.
 	maxCode uint64 // The bits of the last word that hold offset-base+1. An empty entry has 0.
 	homes   uint64 // The slots of the table less the spill.
 	base    int64
-	k0, k1  uint64
 
 	keys, capacity int64 // keys <= capacity
 	free           func()
@@ -83,9 +77,9 @@ func newOffsetMap(c MapConfig, from, to int64) (*offsetMap, error) {
 		slots = int64(enough)
 	}
 	m := &offsetMap{
-		stride: c.EntryBytes / wordBytes, lowMask: math.MaxUint64, maxCode: math.MaxUint64,
+		stride: c.EntryBytes / wordBytes, maxCode: math.MaxUint64,
 		base: from, capacity: max(1, int64(float64(slots)*load)),
-		k0: binary.LittleEndian.Uint64(c.HashKey[:]), k1: binary.LittleEndian.Uint64(c.HashKey[wordBytes:]),
+		hasher: hasher{binary.LittleEndian.Uint64(c.HashKey[:]), binary.LittleEndian.Uint64(c.HashKey[wordBytes:]), math.MaxUint64},
 	}
 	if c.EntryBytes == NarrowEntry {
 		m.maxCode = math.MaxUint32
@@ -106,11 +100,6 @@ func newOffsetMap(c MapConfig, from, to int64) (*offsetMap, error) {
 func (m *offsetMap) slots() int64 { return int64(len(m.words) / m.stride) }
 
 func (m *offsetMap) bytes() int64 { return int64(len(m.words)) * wordBytes }
-
-func (m *offsetMap) digest(key []byte) digest {
-	high, low := siphash.Hash128(m.k0, m.k1, key)
-	return digest{high, low & m.lowMask}
-}
 
 // home is the index of the first word of the slot where the search for d starts.
 func (m *offsetMap) home(d digest) int {

@@ -26,14 +26,14 @@ type Policy struct {
 
 func (p Policy) hasMaxLag() bool { return p.MaxLag > 0 && p.MaxLag < math.MaxInt64 }
 
-// Need is how much a log needs cleaning.
-type Need struct {
-	DirtyRatio float64
-	Due        bool // The ratio is above the policy's, or a record has waited longer than MaxLag.
+// need is how much a log needs cleaning.
+type need struct {
+	dirtyRatio float64
+	due        bool // The ratio is above the policy's, or a record has waited longer than MaxLag.
 }
 
-// Assess measures a log's need without any I/O.
-func Assess(c Candidate, now time.Time) Need {
+// assess measures a log's need without any I/O.
+func (c Candidate) assess(now time.Time) need {
 	return c.plan(c.Log.SealedSegments(), now).need(c.Policy, now.UnixMilli())
 }
 
@@ -64,7 +64,7 @@ func (p plan) withoutHead(minLag time.Duration, now int64) plan {
 
 func (p plan) isDirty(s engine.Segment) bool { return s.End > p.firstDirty && s.Size > 0 }
 
-func (p plan) need(policy Policy, now int64) Need {
+func (p plan) need(policy Policy, now int64) need {
 	var dirty, total int64
 	overdue := false
 	for _, s := range p.segments {
@@ -75,7 +75,7 @@ func (p plan) need(policy Policy, now int64) Need {
 		}
 	}
 	ratio := float64(dirty) / float64(max(total, 1))
-	return Need{ratio, ratio > policy.MinDirtyRatio || overdue}
+	return need{ratio, ratio > policy.MinDirtyRatio || overdue}
 }
 
 // mergeable returns how many of the leading segments, at least one, become one.

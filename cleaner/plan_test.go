@@ -18,19 +18,19 @@ func TestNeedCountsOnlyCleanableBytes(t *testing.T) {
 	for name, c := range map[string]struct {
 		firstDirty, highWatermark int64
 		policy                    Policy
-		want                      Need
+		want                      need
 	}{
-		"above the ratio":       {10, 30, Policy{MinDirtyRatio: 0.7}, Need{0.75, true}},
-		"at the ratio":          {10, 30, Policy{MinDirtyRatio: 0.75}, Need{0.75, false}},
-		"partly dirty segment":  {19, 30, Policy{}, Need{0.75, true}},
-		"uncommitted segment":   {10, 29, Policy{}, Need{0.5, true}},
-		"nothing committed":     {0, 0, Policy{}, Need{}},
-		"nothing dirty":         {30, 30, Policy{MaxLag: time.Millisecond}, Need{}},
-		"old enough":            {10, 30, Policy{MinLag: 6 * time.Second}, Need{0.5, true}},
-		"too young":             {10, 30, Policy{MinLag: 7 * time.Second}, Need{}},
-		"overdue":               {10, 30, Policy{MinDirtyRatio: 1, MaxLag: 6 * time.Second}, Need{0.75, true}},
-		"only clean is overdue": {10, 30, Policy{MinDirtyRatio: 1, MaxLag: 7 * time.Second}, Need{0.75, false}},
-		"no maximum lag":        {10, 30, Policy{MinDirtyRatio: 1, MaxLag: math.MaxInt64}, Need{0.75, false}},
+		"above the ratio":       {10, 30, Policy{MinDirtyRatio: 0.7}, need{0.75, true}},
+		"at the ratio":          {10, 30, Policy{MinDirtyRatio: 0.75}, need{0.75, false}},
+		"partly dirty segment":  {19, 30, Policy{}, need{0.75, true}},
+		"uncommitted segment":   {10, 29, Policy{}, need{0.5, true}},
+		"nothing committed":     {0, 0, Policy{}, need{}},
+		"nothing dirty":         {30, 30, Policy{MaxLag: time.Millisecond}, need{}},
+		"old enough":            {10, 30, Policy{MinLag: 6 * time.Second}, need{0.5, true}},
+		"too young":             {10, 30, Policy{MinLag: 7 * time.Second}, need{}},
+		"overdue":               {10, 30, Policy{MinDirtyRatio: 1, MaxLag: 6 * time.Second}, need{0.75, true}},
+		"only clean is overdue": {10, 30, Policy{MinDirtyRatio: 1, MaxLag: 7 * time.Second}, need{0.75, false}},
+		"no maximum lag":        {10, 30, Policy{MinDirtyRatio: 1, MaxLag: math.MaxInt64}, need{0.75, false}},
 	} {
 		got := plan{segments, c.firstDirty, c.highWatermark}.withoutHead(c.policy.MinLag, now).need(c.policy, now)
 		if got != c.want {

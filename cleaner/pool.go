@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/highwater-log/highwater/engine"
+	"github.com/highwater-log/highwater/engine/vfs"
 )
 
 // Config holds the log.cleaner settings of a broker.
@@ -35,9 +36,11 @@ type Stats struct {
 	AbortedPasses int64 // That were cancelled, or overtaken by a truncation or deletion.
 	Busy          time.Duration
 	Running       int
-	LastPass      Report
-	MaxDirtyRatio float64 // Among the waiting candidates, when the pool last looked.
-	SetAside      []Failure
+	// Each pass that ran to its end adds the keys in its map and the size that the map grew to.
+	MapKeys, MapBytes int64
+	MaxMapLoad        float64 // The largest share of a map's entries that a pass has filled.
+	MaxDirtyRatio     float64 // Among the waiting candidates, when the pool last looked.
+	SetAside          []Failure
 }
 
 // Failure is why a partition is no longer cleaned. It is tried again when the
@@ -162,7 +165,7 @@ func (p *Pool) assign(ctx context.Context, config Config) {
 	now := time.Now()
 	type ranked struct {
 		Candidate
-		Need
+		need
 	}
 	var due []ranked
 	var maxRatio float64
@@ -172,13 +175,13 @@ func (p *Pool) assign(ctx context.Context, config Config) {
 			continue
 		}
 		p.rollIfOverdue(c)
-		need := Assess(c, now)
-		maxRatio = max(maxRatio, need.DirtyRatio)
-		if (need.Due || state.partial && need.DirtyRatio > 0) && !now.Before(state.notBefore) {
+		need := c.assess(now)
+		maxRatio = max(maxRatio, need.dirtyRatio)
+		if (need.due || state.partial && need.dirtyRatio > 0) && !now.Before(state.notBefore) {
 			due = append(due, ranked{c, need})
 		}
 	}
-	slices.SortStableFunc(due, func(a, b ranked) int { return cmp.Compare(b.DirtyRatio, a.DirtyRatio) })
+	slices.SortStableFunc(due, func(a, b ranked) int { return cmp.Compare(b.dirtyRatio, a.dirtyRatio) })
 	for _, next := range due[:min(len(due), max(0, config.Threads-p.running))] {
 		p.launch(ctx, next.Candidate, config)
 	}
@@ -222,7 +225,7 @@ func (p *Pool) launch(ctx context.Context, c Candidate, config Config) {
 	state.cancel, state.threads, state.budget = cancel, config.Threads, config.DedupeBufferBytes
 	p.running++
 	options := Options{
-		Now:  time.Now(),
+		Now: time.Now(), Overlap: true,
 		Map:  MapConfig{Bytes: config.DedupeBufferBytes / int64(config.Threads), EntryBytes: config.EntryBytes, LoadFactor: config.LoadFactor},
 		Pace: func(bytes int) error { return p.throttle.wait(ctx, bytes) },
 	}
@@ -251,9 +254,9 @@ func (p *Pool) settle(o outcome) {
 		aborted = true
 	case errors.Is(o.err, engine.ErrAborted):
 		aborted, state.notBefore = true, rest
-	case errors.Is(o.err, ErrOffsetMap):
+	case errors.Is(o.err, errOffsetMap), vfs.OutOfDescriptors(o.err): // No fault of the log.
 		state.notBefore = rest
-		logger.Error("cannot start compaction", "error", o.err)
+		logger.Error("compaction is put off", "error", o.err)
 	default:
 		state.failure = o.err
 		logger.Error("partition set aside: it is no longer compacted", "error", o.err)
@@ -271,7 +274,9 @@ func (s *Stats) count(o outcome, aborted bool) {
 		return
 	}
 	s.Passes++
-	s.LastPass = o.report
+	s.MapKeys += o.report.Keys
+	s.MapBytes += o.report.MapBytes
+	s.MaxMapLoad = max(s.MaxMapLoad, o.report.MapLoad)
 	if o.report.Partial {
 		s.PartialPasses++
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -155,6 +156,36 @@ func TestClosedLogOrUnusableMapIsRetriedOnlyAfterTheBackoff(t *testing.T) {
 		elapse(time.Minute)
 		if open.expect("2:k=1"); len(p.Stats().SetAside) != 0 || p.Stats().AbortedPasses > 2 {
 			t.Fatalf("%+v", p.Stats())
+		}
+	})
+}
+
+func TestLackOfDescriptorsSetsNothingAside(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := dirtyLog(t, 2)
+		f.mem().SetFault(func(op vfs.Op, _ string) error {
+			if op == vfs.OpOpen {
+				return syscall.EMFILE
+			}
+			return nil
+		})
+		p := startPool(t, poolConfig(), f)
+		if stats := p.Stats(); stats.Passes != 0 || len(stats.SetAside) != 0 {
+			t.Fatalf("%+v", stats)
+		}
+		f.mem().SetFault(nil)
+		elapse(time.Minute)
+		f.expect("2:k=1")
+	})
+}
+
+func TestStatsShowHowFullTheMapsGot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f, config := newFixture(t), poolConfig()
+		f.segment("a=1 b=1 c=1 d=1 e=1 f=1 g=1")
+		config.DedupeBufferBytes, config.LoadFactor = 10*WideEntry, 0.5
+		if s := startPool(t, config, f).Stats(); s.Passes != 2 || s.MapKeys != 7 || s.MapBytes != 20*WideEntry || s.MaxMapLoad != 0.5 {
+			t.Fatalf("%+v", s)
 		}
 	})
 }

@@ -183,6 +183,7 @@ func eachSeed(t *testing.T, seeds uint64, test func(*model)) {
 
 func TestCleanedLogAgreesWithAPlainMap(t *testing.T) {
 	eachSeed(t, 150, func(m *model) {
+		m.Overlap = m.rng.IntN(3) == 0
 		for range 60 {
 			m.step(func() {
 				m.clean()

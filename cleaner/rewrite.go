@@ -1,11 +1,14 @@
 package cleaner
 
 import (
-	"io"
+	"cmp"
 
 	"github.com/highwater-log/highwater/engine"
 	"github.com/highwater-log/highwater/engine/record"
 )
+
+// relayedWrites is how many chunks may be on their way to the new segment.
+const relayedWrites = 4
 
 // rewriteAll goes oldest first, so that wherever it stops, no tombstone has gone
 // or started to expire while an older value of its key remains.
@@ -21,7 +24,10 @@ func (p *pass) rewriteAll(segments []engine.Segment) error {
 		if changes && err == nil {
 			err = p.replace(segments[:n])
 		}
-		if err != nil {
+		if p.lostToRetention(segments[0], err) {
+			n = 1
+			p.landmarks.rewind()
+		} else if err != nil {
 			return err
 		}
 		segments = segments[n:]
@@ -64,21 +70,15 @@ func (p *pass) replace(run []engine.Segment) error {
 		return err
 	}
 	defer w.Abort()
-	var removed Totals
-	write := func(b record.Batch, v verdict) (err error) {
-		removed.RecordsRemoved += int64(v.removed)
-		removed.TombstonesExpired += int64(v.expired)
-		if p.out, err = v.apply(p.out, b); err != nil || len(p.out) < chunkBytes {
-			return err
-		}
-		return p.flush(w)
+	out := &relay[byte]{consume: func(batches []byte) error {
+		_, err := w.Write(batches)
+		return err
+	}}
+	if p.options.Overlap {
+		out.overlap(relayedWrites-1, chunkBytes+chunkBytes/4) // The batch that fills a chunk overshoots it.
 	}
-	for _, s := range run {
-		if err := p.judgeSegment(s, write); err != nil {
-			return err
-		}
-	}
-	if err := p.flush(w); err != nil {
+	removed, err := p.sift(run, out)
+	if err := cmp.Or(out.close(), err); err != nil {
 		return err
 	}
 	if err := w.Commit(); err != nil {
@@ -86,6 +86,24 @@ func (p *pass) replace(run []engine.Segment) error {
 	}
 	p.report.add(removed)
 	return nil
+}
+
+// sift sends out what stays of a run.
+func (p *pass) sift(run []engine.Segment, out *relay[byte]) (removed Totals, err error) {
+	keep := func(b record.Batch, v verdict) (err error) {
+		removed.RecordsRemoved += int64(v.removed)
+		removed.TombstonesExpired += int64(v.expired)
+		if out.buffer, err = v.apply(out.buffer, b); err != nil || len(out.buffer) < chunkBytes {
+			return err
+		}
+		return p.flush(out)
+	}
+	for _, s := range run {
+		if err := p.judgeSegment(s, keep); err != nil {
+			return Totals{}, err
+		}
+	}
+	return removed, p.flush(out)
 }
 
 // apply appends to dst what stays of b.
@@ -102,15 +120,14 @@ func (v verdict) apply(dst []byte, b record.Batch) ([]byte, error) {
 	}
 }
 
-func (p *pass) flush(w io.Writer) error {
-	if len(p.out) == 0 {
+func (p *pass) flush(out *relay[byte]) error {
+	n := len(out.buffer)
+	if n == 0 {
 		return nil
 	}
-	n, err := w.Write(p.out)
-	if err != nil {
+	if err := out.send(); err != nil {
 		return err
 	}
-	p.out = p.out[:0]
 	p.report.BytesWritten += int64(n)
 	return p.pace(n)
 }

@@ -1,40 +1,30 @@
 package cleaner
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
-	"math"
 
 	"github.com/highwater-log/highwater/engine/record"
 )
 
 const (
-	// lookahead is how many keys are hashed and prefetched before the first is used.
+	// lookahead is how many keys are prefetched before the first is used.
 	lookahead = 32
+	// Hashed records go to the map in up to relayedChunks chunks of chunkRecords: 1 MiB.
+	chunkRecords  = 2048
+	relayedChunks = 16
 	// maxTracked bounds each of a survey's bitsets to 4 MiB.
 	maxTracked = 32 << 20
 )
 
-type recordKind uint8
-
-const (
-	kindValue recordKind = iota
-	kindTombstone
-	kindKeyless // Written before the topic was compacted.
-)
-
-// keyedRecord is all that compaction needs to know of a record.
-type keyedRecord struct {
-	digest digest
-	offset int64
-	kind   recordKind
-}
+var errMapFull = errors.New("the offset map is full")
 
 // survey is what a pass learns by reading the dirty records in [from, to): the
 // latest offset of every key among them.
 type survey struct {
 	latest   *offsetMap
 	from, to int64 // to comes down to the first record that does not fit.
-	pending  []keyedRecord
 
 	// The first offsets are also tracked by position, less from, so that their
 	// batches can be judged without being decoded and hashed a second time.
@@ -45,80 +35,87 @@ type survey struct {
 func newSurvey(c MapConfig, from, to int64) (*survey, error) {
 	latest, err := newOffsetMap(c, from, to)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrOffsetMap, err)
+		return nil, fmt.Errorf("%w: %w", errOffsetMap, err)
 	}
 	return &survey{
 		latest: latest, from: from, to: to,
-		pending: make([]keyedRecord, 0, lookahead),
 		tracked: min(c.Bytes/4, maxTracked), // Together a sixteenth of the map's size at most.
 	}, nil
 }
 
-// add takes the next batch of the dirty range. The last one must be followed by flush.
-func (s *survey) add(b record.Batch) error {
-	if b.LastOffset() < s.from || b.IsControl() { // A marker's key supersedes nothing.
+// survey reads the dirty segments until they end or the map is full. One stage
+// reads, checks and hashes; the other has s to itself, and fills the map.
+func (p *pass) survey(s *survey, plan plan) error {
+	hashed := &relay[keyedRecord]{consume: s.add}
+	from, h := s.from, s.latest.hasher
+	if p.options.Overlap {
+		hashed.overlap(relayedChunks-1, chunkRecords)
+	}
+	err := p.hashDirty(plan, from, h, hashed)
+	if err = cmp.Or(hashed.close(), err); errors.Is(err, errMapFull) {
 		return nil
 	}
-	return s.gather(b, s.flush)
+	return err
 }
 
-// gather appends b's records to pending and calls drain whenever that is full.
-// It applies no limit on decoded size: a batch in the log has been accepted,
-// whatever the limit is now.
-func (s *survey) gather(b record.Batch, drain func()) error {
-	next, last := b.BaseOffset(), b.LastOffset()
-	for r, err := range b.Records(math.MaxInt) {
-		if err != nil {
+func (p *pass) hashDirty(plan plan, from int64, h hasher, out *relay[keyedRecord]) error {
+	collect := func(r keyedRecord) error {
+		if r.offset < from || r.kind == kindKeyless {
+			return nil
+		}
+		if out.buffer = append(out.buffer, r); len(out.buffer) < chunkRecords {
+			return nil
+		}
+		return out.send()
+	}
+	for _, segment := range plan.segments {
+		if !plan.isDirty(segment) {
+			continue
+		}
+		err := p.scan(segment, max(from, segment.Base), func(b record.Batch, _ bool) error {
+			p.landmarks.surveyed(b)
+			if b.IsControl() { // A marker's key supersedes nothing.
+				return nil
+			}
+			return h.eachRecord(b, collect)
+		})
+		if err != nil && !p.lostToRetention(segment, err) {
 			return err
 		}
-		if r.Offset < next || r.Offset > last {
-			return fmt.Errorf("%w: a record has offset %d, outside %d to %d", record.ErrCorrupt, r.Offset, next, last)
+	}
+	return out.send()
+}
+
+// add takes the next records of the dirty range, until one does not fit.
+func (s *survey) add(records []keyedRecord) error {
+	for i := range min(lookahead, len(records)) {
+		s.latest.prefetch(records[i].digest)
+	}
+	for i := range records {
+		if ahead := i + lookahead; ahead < len(records) {
+			s.latest.prefetch(records[ahead].digest)
 		}
-		next = r.Offset + 1
-		kind := kindValue
-		if r.Key == nil {
-			kind = kindKeyless
-		} else if r.Value == nil {
-			kind = kindTombstone
-		}
-		d := s.latest.digest(r.Key)
-		s.latest.prefetch(d)
-		if s.pending = append(s.pending, keyedRecord{d, r.Offset, kind}); len(s.pending) == lookahead {
-			drain()
+		if !s.put(&records[i]) {
+			s.to = records[i].offset
+			return errMapFull
 		}
 	}
 	return nil
 }
 
-func (s *survey) flush() {
-	var buffer [lookahead]int64
-	superseded := buffer[:0]
-	for i := range s.pending {
-		if r := &s.pending[i]; r.offset >= s.from && r.offset < s.to && r.kind != kindKeyless {
-			superseded = append(superseded, s.put(r))
-		}
-	}
-	// In a loop of their own, these cache misses overlap.
-	for _, offset := range superseded {
-		s.live.remove(offset - s.from)
-	}
-	s.pending = s.pending[:0]
-}
-
-// put returns the offset that r supersedes, or -1.
-func (s *survey) put(r *keyedRecord) int64 {
+func (s *survey) put(r *keyedRecord) bool {
 	replaced, ok := s.latest.put(r.digest, r.offset)
 	if !ok {
-		s.to = r.offset
-		return -1
+		return false
 	}
+	s.live.remove(replaced - s.from)
 	if at := r.offset - s.from; at < s.tracked {
 		s.live.add(at)
 		if r.kind == kindTombstone {
 			s.tombstones.add(at)
 		}
 	}
-	return replaced
+	return true
 }
 
 // survivors counts the records of b that are the latest of their key, if that is

@@ -138,6 +138,10 @@ func (b *broker) cleanerMetrics() []prometheus.Collector {
 		counter("cleaner_written_bytes_total", "Bytes that passes wrote.", nil, func() int64 { return stats().BytesWritten }),
 		counter("cleaner_removed_records_total", "Records that passes removed.", nil, func() int64 { return stats().RecordsRemoved }),
 		counter("cleaner_busy_seconds_total", "Time spent in passes.", nil, func() float64 { return stats().Busy.Seconds() }),
+		counter("cleaner_map_keys_total", "Keys in the offset maps of finished passes.", nil, func() int64 { return stats().MapKeys }),
+		counter("cleaner_map_bytes_total", "Sizes that those maps grew to.", nil, func() int64 { return stats().MapBytes }),
+		gauge("cleaner_map_load_max", "The largest share of its entries that an offset map has filled.", nil, func() float64 { return stats().MaxMapLoad }),
+		gauge("cleaner_passes_running", "Passes under way, whose work the counters do not yet include.", nil, func() int { return stats().Running }),
 		gauge("cleaner_dirty_ratio_max", "The highest dirty ratio of a waiting log.", nil, func() float64 { return stats().MaxDirtyRatio }),
 		gauge("cleaner_partitions_set_aside", "Partitions that are no longer cleaned, after an error.", nil, func() int { return len(stats().SetAside) }),
 	}
