@@ -21,9 +21,11 @@ type observation struct {
 	idleCPU      *time.Duration // likewise, of the run's other clusters
 	brokerMemory *uint64        // at the window's end
 	start        *time.Duration // of a cluster that was started for this trial alone
+	nodes        nodeUsage
 	cluster      inject.Outcome
 	cores        int
 	flatOut      bool
+	discards     bool // retention or compaction may act
 }
 
 // figures is a trial's row. What does not exist is left out, never written as 0.
@@ -74,6 +76,9 @@ func (o *observation) figures(spec load.Spec) figures {
 	f.addMilliseconds(result.Start, o.start)
 	f.addMilliseconds(result.Unavailable, o.Unavailable)
 	f.addMilliseconds(result.BacklogDrained, o.BacklogDrained)
+	f.addRacks(o)
+	f.addNodes(o)
+	f.addDrift(o)
 	return f
 }
 
@@ -91,6 +96,24 @@ func (f figures) addCounts(c load.Counts, spec load.Spec) {
 	if spec.Consumers == 0 {
 		delete(f, result.Received)
 		delete(f, result.Vanished)
+	}
+}
+
+func (f figures) addRacks(o *observation) {
+	if all := o.Fetched.Within + o.Fetched.Across; all > 0 {
+		f[result.CrossRackMBPerSecond] = o.PerSecond(o.Fetched.Across) / 1e6
+		f[result.CrossRackShare] = float64(o.Fetched.Across) / float64(all)
+	}
+	// A log that retention trims grows by less than it is sent.
+	if o.ReplicatedAcrossRacks != nil && !o.discards && len(o.cluster.Faults) == 0 {
+		f[result.CrossRackReplicationMBPerSecond] = o.PerSecond(*o.ReplicatedAcrossRacks) / 1e6
+	}
+}
+
+// addRatio leaves out a ratio to nothing.
+func (f figures) addRatio(metric result.Metric, dividend, divisor float64) {
+	if divisor > 0 {
+		f[metric] = dividend / divisor
 	}
 }
 

@@ -48,7 +48,7 @@ func (f *fleet) startTarget(ctx context.Context, c *suite.Config) (target, error
 	if err != nil {
 		return nil, err
 	}
-	spec := cluster.Spec{Dir: dir, Binary: f.binary, Brokers: c.Brokers, Controllers: c.Controllers, Settings: c.Broker, Metrics: f.metrics}
+	spec := cluster.Spec{Dir: dir, Binary: f.binary, Brokers: c.Brokers, Controllers: c.Controllers, Settings: c.Broker, Metrics: f.metrics || c.NeedsMetrics()}
 	spec.Links = c.Faults.ActsOnLinks()
 	switch c.Target {
 	case suite.Kafka:

@@ -64,31 +64,51 @@ func (t trial) measure(ctx context.Context, topics []string) (*observation, erro
 	}
 	t.fleet.awaitCalm(ctx, t.site)
 	t.isStirred = true
-	o := &observation{cores: runtime.GOMAXPROCS(0), flatOut: t.spec.Rate == 0}
+	o := &observation{cores: runtime.GOMAXPROCS(0), flatOut: t.spec.Rate == 0, discards: t.config.Promise().Discards}
 	hooks := t.hooks(o)
 	finish, err := t.addFaults(&hooks, topics)
 	if err != nil {
 		return nil, err
 	}
 	defer finish(o)
+	finishWatching := t.watchNodes(ctx, &hooks, &o.nodes)
 	m, err := load.Run(ctx, t.spec, load.Target{Bootstrap: t.bootstrap(), Topics: topics, Options: t.security}, hooks)
 	if err != nil {
 		return nil, err
 	}
 	o.Measurement = *m
+	if o.Invalid == "" {
+		finishWatching()
+	}
 	return o, nil
 }
 
 // hooks add to o what the nodes use within the window.
 func (t trial) hooks(o *observation) load.Hooks {
 	var brokers, idle func() *time.Duration
+	var untimedBrokers, untimedIdle time.Duration
+	brokerClock := func() (time.Duration, bool) {
+		used, known := t.cpu()
+		return used - untimedBrokers, known
+	}
+	idleClock := func() (time.Duration, bool) {
+		used, known := t.fleet.idleCPU(t.site)
+		return used - untimedIdle, known
+	}
 	hooks := load.Hooks{
 		WindowStart: func() {
 			if t.windowStart != nil {
 				t.windowStart()
 			}
-			idle = stopwatch(func() (time.Duration, bool) { return t.fleet.idleCPU(t.site) })
-			brokers = stopwatch(t.cpu)
+			idle = stopwatch(idleClock)
+			brokers = stopwatch(brokerClock)
+		},
+		Untimed: func() (resume func()) {
+			brokers, idle := stopwatch(brokerClock), stopwatch(idleClock)
+			return func() {
+				untimedBrokers += *cmp.Or(brokers(), new(time.Duration))
+				untimedIdle += *cmp.Or(idle(), new(time.Duration))
+			}
 		},
 		WindowEnd: func() {
 			o.brokerCPU, o.idleCPU = brokers(), idle()
@@ -101,7 +121,7 @@ func (t trial) hooks(o *observation) load.Hooks {
 		},
 	}
 	if t.config.PageCache == suite.Evicted {
-		hooks.Filled = func() error { return t.evict(t.topicPrefix) }
+		hooks.Evict = func() error { return t.evict(t.topicPrefix) }
 	}
 	return hooks
 }

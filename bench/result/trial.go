@@ -53,6 +53,24 @@ const (
 	Start             Metric = "start_ms"
 	Window            Metric = "window_s"
 
+	CrossRackMBPerSecond            Metric = "cross_rack_mb_per_s"
+	CrossRackShare                  Metric = "cross_rack_share"
+	CrossRackReplicationMBPerSecond Metric = "cross_rack_replication_mb_per_s"
+
+	Descriptors         Metric = "descriptors"
+	DiskReadMBPerSecond Metric = "disk_read_mb_per_s"
+	WriteAmplification  Metric = "write_amplification"
+	LogSize             Metric = "log_mb"
+	IndexSize           Metric = "index_mb_per_gb"
+	TimeIndexSize       Metric = "time_index_mb_per_gb"
+	CleanerPasses       Metric = "cleaner_passes"
+	MapBytesPerKey      Metric = "map_bytes_per_key"
+
+	DeletedRecordsPerSecond Metric = "deleted_records_per_s"
+	MemoryDrift             Metric = "memory_drift"
+	DescriptorDrift         Metric = "descriptor_drift"
+	AckP99Drift             Metric = "ack_p99_drift"
+
 	ISRShrinks          Metric = "isr_shrinks"
 	ISRExpansions       Metric = "isr_expansions"
 	AckedAfterFaults    Metric = "acked_after_faults"
@@ -69,6 +87,9 @@ func Metrics() []Metric {
 		EndToEndP50, EndToEndP99, EndToEndP999, EndToEndMax, EndToEndSamples,
 		BrokerCPUPerGB, GeneratorCPUPerGB, BrokerMemory, IdleCPU,
 		LatenessP99, Unavailable, BacklogDrained, CompressionRatio, Start, Window,
+		CrossRackMBPerSecond, CrossRackShare, CrossRackReplicationMBPerSecond,
+		Descriptors, DiskReadMBPerSecond, WriteAmplification, LogSize, IndexSize, TimeIndexSize, CleanerPasses, MapBytesPerKey,
+		DeletedRecordsPerSecond, MemoryDrift, DescriptorDrift, AckP99Drift,
 		ISRShrinks, ISRExpansions, AckedAfterFaults, ReadableAfterFaults, ReadableUnderFaults,
 	}
 }

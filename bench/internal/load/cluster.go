@@ -49,6 +49,7 @@ type cluster struct {
 
 	mu      sync.Mutex
 	brokers map[int32]string
+	racks   map[int32]string // of those that have one
 }
 
 // metadata asks afresh, and notes the brokers' addresses.
@@ -67,6 +68,9 @@ func (c *cluster) metadata(ctx context.Context) ([]kmsg.MetadataResponseTopic, e
 	defer c.mu.Unlock()
 	for _, b := range response.Brokers {
 		c.brokers[b.NodeID] = net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port)))
+		if b.Rack != nil {
+			c.racks[b.NodeID] = *b.Rack
+		}
 	}
 	return response.Topics, nil
 }

@@ -58,13 +58,23 @@ func (t *trial) compact() error {
 	); err != nil {
 		return err
 	}
+	t.result.Records = t.result.Counts.Stored
 	if err := t.timeCleaner(ends); err != nil {
 		return err
 	}
-	if _, err := t.visitLog(ends, t.keyVisitors(checks, seed, (*verify.Compaction).After)); err != nil {
+	if ends, err = t.awaitCommitted(); err != nil {
 		return err
 	}
-	t.result.Records = t.result.Counts.Stored
+	log, err := t.visitLog(ends, t.keyVisitors(checks, seed, (*verify.Compaction).After))
+	t.closeProducers()
+	if err != nil {
+		return err
+	}
+	for _, topic := range t.topics {
+		for _, p := range topic.partitions {
+			t.result.Counts.Add(t.reconcileLanes(topic, log[p.ordinal], measured))
+		}
+	}
 	for _, topic := range t.topics {
 		if missing, stale := checks[topic.name].Result(); missing > 0 || stale > 0 {
 			t.result.Counts.Lost += missing
@@ -92,6 +102,9 @@ func (t *trial) keyVisitors(checks map[string]*verify.Compaction, seed maphash.S
 	for name, check := range checks {
 		var mu sync.Mutex
 		visitors[name] = func(offset int64, key, value []byte) {
+			if identityOf(value).phase == measured { // written beside the cleaner
+				return
+			}
 			number, err := strconv.ParseInt(string(key), 10, 64)
 			if err != nil || number < 0 || number >= t.spec.Keys.Count {
 				t.abort(fmt.Errorf("%s holds the key %.20q, which was never sent", name, key))
@@ -119,6 +132,7 @@ func (t *trial) timeCleaner(ends []int64) error {
 	defer cancel()
 	passes := make([]pass, len(t.partitions))
 	t.openWindow()
+	stopProducing := t.produceBesideCleaner(patience)
 	err := t.switchToCompact(ctx)
 	if err == nil {
 		err = each(t.partitions, func(p *partition) (err error) {
@@ -126,7 +140,7 @@ func (t *trial) timeCleaner(ends []int64) error {
 			return err
 		})
 	}
-	t.closeWindow()
+	stopProducing(t.closeWindow)
 	if err != nil && ctx.Err() != nil {
 		return fmt.Errorf("the log was not compacted within %s", patience.Round(time.Second))
 	} else if err != nil {
@@ -141,6 +155,27 @@ func (t *trial) timeCleaner(ends []int64) error {
 	}
 	t.result.Window = working
 	return nil
+}
+
+// produceBesideCleaner offers records at the spec's rate, if it has one. Stop ends
+// the offer, calls ended, and then waits for the records that are outstanding.
+func (t *trial) produceBesideCleaner(longest time.Duration) (stop func(ended func())) {
+	if !t.spec.producesBesideCleaner() {
+		return func(ended func()) { ended() }
+	}
+	ctx, giveUp := context.WithCancel(t.ctx)
+	stopObserving := t.observe()
+	o := t.pace(ctx, 0, longest)
+	return func(ended func()) {
+		defer giveUp()
+		defer stopObserving()
+		o.stop()
+		ended()
+		defer time.AfterFunc(t.spec.Drain, giveUp).Stop()
+		defer context.AfterFunc(ctx, t.closeProducers)() // frees a feeder that is stuck in a write
+		t.drain(ctx, o)
+		t.countUnsent(o)
+	}
 }
 
 func (t *trial) switchToCompact(ctx context.Context) error {
@@ -160,7 +195,7 @@ func (t *trial) switchToCompact(ctx context.Context) error {
 }
 
 func (t *trial) watchPass(ctx context.Context, p *partition, endMarker int64) (pass, error) {
-	f := t.cluster.newFetcher(p, 1, "")
+	f := t.cluster.newFetcher(p, 1)
 	defer f.close()
 	for {
 		batch, err := f.batchAt(ctx, endMarker)

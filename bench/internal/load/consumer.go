@@ -109,7 +109,7 @@ func (t *trial) startConsumers(subscriptions int) *readers {
 		r.subscriptions = append(r.subscriptions, views)
 		if t.spec.Client == Raw {
 			for _, v := range views {
-				r.running.Go(func() { t.consumeRaw(ctx, v, t.cluster.newFetcher(v.partition, t.spec.FetchBytes, t.spec.Rack)) })
+				r.running.Go(func() { t.consumeRaw(ctx, v, t.newConsumerFetcher(v.partition, t.spec.FetchBytes)) })
 			}
 			continue
 		}
@@ -183,7 +183,7 @@ func (t *trial) readLogWithin(views []*view, ends []int64, patience time.Duratio
 	defer r.stop()
 	t.cluster.refresh(ctx)
 	for _, v := range views {
-		r.running.Go(func() { t.consumeRaw(ctx, v, t.cluster.newFetcher(v.partition, fetchBytes, "")) })
+		r.running.Go(func() { t.consumeRaw(ctx, v, t.cluster.newFetcher(v.partition, fetchBytes)) })
 	}
 	if err := t.awaitReaders(ctx, views, ends, patience); err != nil {
 		return fmt.Errorf("reading the log back: %w", err)

@@ -20,7 +20,7 @@ func TestGroupsJoinOutsideTheWindowAndReadEachRecordOnce(t *testing.T) {
 	})
 	filled := false
 	m := cluster.mustRun(t, spec, Hooks{
-		Filled: func() error { filled = true; return nil },
+		Evict: func() error { filled = true; return nil },
 		WindowStart: func() {
 			if syncedAtStart.Store(synced.Load()); !filled {
 				t.Error("the window opened before the backlog was handed over")

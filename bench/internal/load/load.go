@@ -26,8 +26,11 @@ type Target struct {
 // called, so is the second, whatever happens.
 type Hooks struct {
 	WindowStart, WindowEnd func()
-	// Filled is called when a backlog is in place, before any of it is read against the clock.
-	Filled func() error
+	// Evict is called when a backlog is in place, before any of it is read against
+	// the clock, and again between the passes of a workload that reads it over and over.
+	Evict func() error
+	// Untimed is called as a stretch of the window begins that does not count, and resume as it ends.
+	Untimed func() (resume func())
 	// Inject runs beside a stream's window, which opened at the given time and ends with
 	// ctx. It calls fired whenever a fault has taken effect. Heal comes after it has returned.
 	Inject func(ctx context.Context, opened time.Time, fired func())

@@ -50,7 +50,7 @@ func warnings(spec Spec, m *Measurement, faults bool) (found []string) {
 	warn(stock && spec.BatchSize < stockMinBatch && record.HeaderSize+2*spec.RecordSize < stockMinBatch,
 		"client=stock cannot keep batches below %d bytes; client=raw can", stockMinBatch)
 	warn(stock && spec.Idempotent && spec.MaxInFlight != 5, "client=stock always allows 5 requests in flight when idempotent")
-	warn(spec.Workload != Stream && spec.Rate > 0, "rate has no effect on workload=%s", spec.Workload)
+	warn((spec.Workload == Readback || spec.Workload == Seek) && spec.Rate > 0, "rate has no effect on workload=%s", spec.Workload)
 	unacknowledged := m.Counts.Failed
 	if spec.Acks != AcksNone {
 		unacknowledged += m.Counts.Unknown

@@ -16,7 +16,7 @@ type Measurement struct {
 	Warnings []string
 
 	// Window is the time that really passed between the hooks WindowStart and WindowEnd.
-	// For Compact it leaves out the time that the cleaner slept.
+	// It leaves out the pauses between the passes of Readback and Seek, and the time that the cleaner slept.
 	Window time.Duration
 	// Records and Bytes are the work done within Window: acknowledged (with
 	// acks=0, appended to the leader's log), read back, sought or compacted.
@@ -26,6 +26,15 @@ type Measurement struct {
 	Committed *int64
 	// Consumed is how many records the consumers read within Window, over all subscriptions.
 	Consumed *int64
+	// Deleted is how many records the logs' starts passed within a long window.
+	Deleted *int64
+	// Produced is the bytes of values that were accepted from the trial's start to the window's end.
+	Produced int64
+	// Fetched is what consumers with a rack were sent within Window, by brokers with one.
+	Fetched RackBytes
+	// ReplicatedAcrossRacks is the bytes by which the followers outside their leader's rack
+	// grew within the window of a stream whose consumers have a rack.
+	ReplicatedAcrossRacks *int64
 
 	// Counts reconciles the records that were due within the window.
 	Counts Counts
@@ -40,6 +49,8 @@ type Measurement struct {
 	// Latencies, in nanoseconds, of the records that were due within the window.
 	// For Seek, EndToEnd is the time of one read.
 	Ack, EndToEnd *hdrhistogram.Histogram
+	// AckThirds is Ack by the third of a long window in which the records were due.
+	AckThirds []*hdrhistogram.Histogram
 	// Lateness is how long after its due time the generator turned to a record, in a paced trial.
 	Lateness *hdrhistogram.Histogram
 	// Unavailable is the longest gap between two acknowledgements of one partition.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
@@ -57,15 +58,18 @@ const (
 
 // pacer offers records at their due times, to each producer in turn.
 type pacer struct {
-	trial      *trial
-	schedule   *schedule
-	start, end time.Duration // of the window
-	lateness   *hdrhistogram.Histogram
+	trial    *trial
+	schedule *schedule
+	start    time.Duration // of the window
+	closes   atomic.Int64  // its end, which may be brought forward
+	lateness *hdrhistogram.Histogram
 
 	turn      int
 	lead      time.Duration // how early a sleep is set to end
 	unblocked time.Duration // when the cluster last let the pacer go on; lateness before it is not the generator's
 }
+
+func (p *pacer) end() time.Duration { return time.Duration(p.closes.Load()) }
 
 // run returns when the schedule or ctx ends, with the number of the window's records that it never offered.
 func (p *pacer) run(ctx context.Context) (unsent int64) {
@@ -74,7 +78,7 @@ func (p *pacer) run(ctx context.Context) (unsent int64) {
 	for ctx.Err() == nil {
 		due, now := p.schedule.due(), p.trial.now()
 		switch {
-		case due >= p.end:
+		case due >= p.end():
 			return 0
 		case due > now:
 			woke = p.napUntil(min(max(due, woke+minWakeGap), now+maxNap))
@@ -82,7 +86,7 @@ func (p *pacer) run(ctx context.Context) (unsent int64) {
 			p.offerDue(ctx, now)
 		}
 	}
-	return max(0, int64(math.Round((p.end-max(p.schedule.due(), p.start)).Seconds()*p.schedule.rate)))
+	return max(0, int64(math.Round((p.end()-max(p.schedule.due(), p.start)).Seconds()*p.schedule.rate)))
 }
 
 // napUntil returns the time at which it woke. An idle processor takes tens
@@ -106,7 +110,7 @@ func (p *pacer) napUntil(at time.Duration) time.Duration {
 func (p *pacer) offerDue(ctx context.Context, now time.Duration) {
 	producers, first := p.trial.producers, p.turn
 	var full *producer
-	for due := p.schedule.due(); due <= now && due < p.end && p.turn-first < maxRound; due = p.schedule.due() {
+	for due := p.schedule.due(); due <= now && due < p.end() && p.turn-first < maxRound; due = p.schedule.due() {
 		next := producers[p.turn%len(producers)]
 		if next.free() <= 0 {
 			full = next

@@ -71,6 +71,10 @@ func (p *producer) offer(ph phase, due time.Duration) {
 	p.outstanding.Add(1)
 	r := p.issue(to, ph, due, 1)
 	r.key = key
+	if spec := &p.trial.spec; ph == measured && spec.Workload == Compact {
+		// A key of its own keeps the record from superseding another, or being superseded.
+		r.key = spec.Keys.Count + r.sequence*int64(spec.Producers) + int64(p.index)
+	}
 	p.sender.enqueue(to, r)
 }
 

@@ -16,19 +16,29 @@ type fetcher struct {
 	cluster   *cluster
 	partition *partition
 	conn      *conn
-	request   kmsg.FetchRequest
-	response  kmsg.FetchResponse
+	broker    int32 // at the other end of conn
+	// replied, unless nil, is told the size of each reply.
+	replied  func(broker int32, bytes int)
+	request  kmsg.FetchRequest
+	response kmsg.FetchResponse
 }
 
 // newFetcher returns a fetcher whose replies hold at most maxBytes, or else one batch.
-func (c *cluster) newFetcher(p *partition, maxBytes int, rack string) *fetcher {
+func (c *cluster) newFetcher(p *partition, maxBytes int) *fetcher {
 	from := kmsg.NewFetchRequestTopicPartition()
 	from.Partition, from.PartitionMaxBytes = p.index, int32(maxBytes)
 	request := kmsg.NewFetchRequest()
-	request.Version, request.Rack = fetchVersion, rack
+	request.Version = fetchVersion
 	request.MaxWaitMillis, request.MinBytes, request.MaxBytes = int32(fetchWait.Milliseconds()), 1, int32(maxBytes)
 	request.Topics = []kmsg.FetchRequestTopic{{Topic: p.topic, Partitions: []kmsg.FetchRequestTopicPartition{from}}}
 	return &fetcher{cluster: c, partition: p, request: request}
+}
+
+// newConsumerFetcher is a fetcher in the consumers' rack.
+func (t *trial) newConsumerFetcher(p *partition, maxBytes int) *fetcher {
+	f := t.cluster.newFetcher(p, maxBytes)
+	f.request.Rack, f.replied = t.spec.announcedRack(), t.countReply
+	return f
 }
 
 // fetch returns the batches from offset, which are valid until the next call.
@@ -42,9 +52,9 @@ func (f *fetcher) fetch(ctx context.Context, offset int64) ([]byte, error) {
 	return batches, nil
 }
 
-func (f *fetcher) try(ctx context.Context, offset int64) (batches []byte, err error) {
+func (f *fetcher) try(ctx context.Context, offset int64) ([]byte, error) {
 	if f.conn == nil {
-		if f.conn, err = f.cluster.dialLeader(ctx, f.partition); err != nil {
+		if err := f.connect(ctx, f.partition.leader.Load()); err != nil {
 			return nil, err
 		}
 	}
@@ -52,6 +62,9 @@ func (f *fetcher) try(ctx context.Context, offset int64) (batches []byte, err er
 	f.response.Version = fetchVersion
 	if err := f.conn.call(&f.request, &f.response); err != nil {
 		return nil, err
+	}
+	if f.replied != nil {
+		f.replied(f.broker, len(f.conn.frame))
 	}
 	if err := kerr.ErrorForCode(f.response.ErrorCode); err != nil {
 		return nil, err
@@ -61,11 +74,16 @@ func (f *fetcher) try(ctx context.Context, offset int64) (batches []byte, err er
 	}
 	reply := &f.response.Topics[0].Partitions[0]
 	if reply.ErrorCode == 0 && reply.PreferredReadReplica >= 0 {
-		f.close()
-		f.conn, err = f.cluster.dialBroker(ctx, reply.PreferredReadReplica)
-		return nil, err
+		return nil, f.connect(ctx, reply.PreferredReadReplica)
 	}
 	return reply.RecordBatches, kerr.ErrorForCode(reply.ErrorCode)
+}
+
+func (f *fetcher) connect(ctx context.Context, broker int32) (err error) {
+	f.close()
+	f.broker = broker
+	f.conn, err = f.cluster.dialBroker(ctx, broker)
+	return err
 }
 
 func (f *fetcher) close() {

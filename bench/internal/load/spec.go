@@ -63,6 +63,14 @@ const (
 	Group  Assignment = "group"  // they join a consumer group, and commit offsets
 )
 
+// FetchFrom is which replica consumers with a rack read.
+type FetchFrom string
+
+const (
+	Closest FetchFrom = "closest" // they tell the leader their rack, and follow its advice
+	Leader  FetchFrom = "leader"  // they keep their rack to themselves
+)
+
 // Acks is the producer's acks setting, with Kafka's wire values.
 type Acks int16
 
@@ -108,8 +116,9 @@ type Spec struct {
 	Idempotent  bool
 	MaxInFlight int    // requests per connection
 	Rack        string // the consumers' client.rack
-	BufferBytes int64  // buffer.memory, per producer; 0 chooses by the rate
-	FetchBytes  int    // max.partition.fetch.bytes
+	FetchFrom   FetchFrom
+	BufferBytes int64 // buffer.memory, per producer; 0 chooses by the rate
+	FetchBytes  int   // max.partition.fetch.bytes
 
 	Warmup   time.Duration
 	Duration time.Duration
@@ -123,7 +132,7 @@ type Spec struct {
 func DefaultSpec() Spec {
 	return Spec{
 		Workload: Stream, Client: Stock,
-		Producers: 1, Consumers: 1, Subscriptions: 1, Assignment: Manual,
+		Producers: 1, Consumers: 1, Subscriptions: 1, Assignment: Manual, FetchFrom: Closest,
 		Arrivals: Even, RecordSize: 1 << 10,
 		Acks: AcksAll, BatchSize: 16 << 10, MaxInFlight: 5, FetchBytes: 1 << 20,
 		Warmup: time.Second, Duration: 5 * time.Second, Drain: 10 * time.Second,
@@ -140,6 +149,9 @@ func (s Spec) FillBytes() int64 {
 	}
 	return s.Backlog
 }
+
+// producesBesideCleaner reports whether records are offered while the log is compacted.
+func (s Spec) producesBesideCleaner() bool { return s.Workload == Compact && s.Rate > 0 }
 
 // Validate names the first setting that is out of range or contradicts another.
 func (s Spec) Validate() error {
@@ -168,6 +180,8 @@ func (s Spec) Validate() error {
 		return fmt.Errorf("arrivals is %q, and must be even, poisson or burst:N", s.Arrivals)
 	case s.Assignment != Manual && s.Assignment != Group:
 		return fmt.Errorf("assignment is %q, and must be manual or group", s.Assignment)
+	case s.FetchFrom != Closest && s.FetchFrom != Leader:
+		return fmt.Errorf("fetch.from is %q, and must be closest or leader", s.FetchFrom)
 	case s.Acks != AcksNone && s.Acks != AcksLeader && s.Acks != AcksAll:
 		return fmt.Errorf("acks is %d, and must be 0, 1 or all", s.Acks)
 	case math.IsNaN(s.Rate) || s.Rate < 0 || s.Rate > maxRate:

@@ -190,7 +190,8 @@ func (t *trial) newConsumer(options ...kgo.Opt) (*kgo.Client, error) {
 	return t.newClient(append(options,
 		kgo.FetchMaxWait(fetchWait),
 		kgo.FetchMaxPartitionBytes(int32(t.spec.FetchBytes)),
-		kgo.Rack(t.spec.Rack),
+		kgo.Rack(t.spec.announcedRack()),
+		kgo.WithHooks(replyCounter{t}),
 		kgo.KeepControlRecords(), // they take up offsets
 	)...)
 }

@@ -23,9 +23,16 @@ type offering struct {
 }
 
 func (t *trial) offerPaced(ctx context.Context) *offering {
+	return t.pace(ctx, t.spec.Warmup, t.spec.Duration)
+}
+
+// pace offers records at the spec's rate. Those due after warmup are measured, until duration is over or stop is called.
+func (t *trial) pace(ctx context.Context, warmup, duration time.Duration) *offering {
 	now := t.now()
-	o := &offering{start: now + t.spec.Warmup, measure: func() {}, stop: func() {}, finished: make(chan struct{})}
-	p := pacer{trial: t, schedule: newSchedule(t.spec, now), start: o.start, end: o.start + t.spec.Duration, lateness: newHistogram()}
+	o := &offering{start: now + warmup, measure: func() {}, finished: make(chan struct{})}
+	p := &pacer{trial: t, schedule: newSchedule(t.spec, now), start: o.start, lateness: newHistogram()}
+	p.closes.Store(int64(o.start + duration))
+	o.stop = func() { p.closes.Store(int64(min(p.end(), t.now()))) }
 	go func() {
 		defer close(o.finished)
 		o.unsent = p.run(ctx)
@@ -60,7 +67,7 @@ func (t *trial) stream() error {
 		if _, err := t.fill(); err != nil {
 			return err
 		}
-		if err := t.hooks.Filled(); err != nil {
+		if err := t.evict(); err != nil {
 			return err
 		}
 	}
@@ -74,11 +81,9 @@ func (t *trial) stream() error {
 	o := offer(ctx)
 	appended := t.holdWindow(o)
 
-	deadline := time.AfterFunc(t.spec.Drain, giveUp)
-	defer deadline.Stop()
+	defer time.AfterFunc(t.spec.Drain, giveUp).Stop()
 	defer context.AfterFunc(ctx, t.closeProducers)() // frees a feeder that is stuck in a write
-	<-o.finished
-	poll(ctx, func() bool { return t.outstanding() == 0 })
+	t.drain(ctx, o)
 	if t.spec.Acks != AcksNone { // with acks=0, closing might discard records that are still in a socket
 		t.closeProducers()
 		t.result.Unavailable = t.longestGap()
@@ -86,10 +91,7 @@ func (t *trial) stream() error {
 
 	err := t.verify(ctx)
 	m := &t.result
-	if o.unsent > 0 && t.ctx.Err() == nil {
-		m.Counts.Sent, m.Counts.Failed = m.Counts.Sent+o.unsent, m.Counts.Failed+o.unsent
-		t.tally.failed(errNotSent, o.unsent)
-	}
+	t.countUnsent(o)
 	t.countWork(appended)
 	switch {
 	case err != nil || t.hasFaults():
@@ -102,12 +104,28 @@ func (t *trial) stream() error {
 	return nil
 }
 
+// drain waits until every record has been offered and has had its answer, or until ctx ends.
+func (t *trial) drain(ctx context.Context, o *offering) {
+	<-o.finished
+	poll(ctx, func() bool { return t.outstanding() == 0 })
+}
+
+func (t *trial) countUnsent(o *offering) {
+	if o.unsent > 0 && t.ctx.Err() == nil {
+		t.result.Counts.Add(Counts{Sent: o.unsent, Failed: o.unsent})
+		t.tally.failed(errNotSent, o.unsent)
+	}
+}
+
 // holdWindow opens and closes the window, and returns how far the leaders' logs grew within it, if that is known.
 func (t *trial) holdWindow(o *offering) (appended *int64) {
 	if !t.sleepUntil(o.start, o.warm) {
 		return nil
 	}
 	t.openWindow()
+	if t.spec.HasLongWindow() {
+		t.tally.divideInThirds(t.start.at, t.spec.Duration)
+	}
 	o.measure()
 	t.tally.watchGaps(t.start.at, len(t.partitions))
 	before := t.probe()
@@ -119,6 +137,8 @@ func (t *trial) holdWindow(o *offering) (appended *int64) {
 	t.closeWindow()
 	first, last := before(), after()
 	t.result.Committed = growth(first.committed, last.committed)
+	t.result.Deleted = growth(first.deleted, last.deleted)
+	t.result.ReplicatedAcrossRacks = growth(first.acrossRacks, last.acrossRacks)
 	return growth(first.appended, last.appended)
 }
 
@@ -133,7 +153,10 @@ func (t *trial) sleepUntil(at time.Duration, sooner <-chan struct{}) bool {
 }
 
 // extent is the length of all the logs together, where the leaders told it in time.
-type extent struct{ appended, committed *int64 }
+type extent struct {
+	appended, committed, deleted *int64 // records
+	acrossRacks                  *int64 // bytes on the followers outside their leader's rack
+}
 
 // probe asks for the extent now, without holding up the caller.
 func (t *trial) probe() (wait func() extent) {
@@ -155,6 +178,12 @@ func (t *trial) probe() (wait func() extent) {
 	ask(highWatermark, &e.committed)
 	if t.spec.Acks == AcksNone {
 		ask(logEnd, &e.appended)
+	}
+	if t.spec.HasLongWindow() {
+		ask(logStart, &e.deleted)
+	}
+	if t.spec.Rack != "" {
+		asking.Go(func() { e.acrossRacks = t.cluster.bytesAcrossRacks(ctx) })
 	}
 	return func() extent {
 		defer cancel()

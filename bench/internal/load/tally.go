@@ -26,6 +26,7 @@ func recordLatency(h *hdrhistogram.Histogram, latency time.Duration, count int64
 // meter times one kind of event.
 type meter struct {
 	window *hdrhistogram.Histogram // of the measured phase
+	thirds *thirds                 // likewise; nil unless the window is long
 	// Since the last sample of the time line.
 	count   int64
 	sum     float64
@@ -37,6 +38,7 @@ func (m *meter) observe(now time.Duration, runs []run) (records int64) {
 		latency := now - r.due
 		if r.phase == measured {
 			recordLatency(m.window, latency, r.count)
+			m.thirds.observe(r, latency)
 		}
 		records += r.count
 		m.sum += float64(latency) * float64(r.count)
@@ -50,7 +52,7 @@ func (m *meter) sample() (mean, slowest time.Duration) {
 	if m.count > 0 {
 		mean, slowest = time.Duration(m.sum/float64(m.count)), m.slowest
 	}
-	*m = meter{window: m.window}
+	*m = meter{window: m.window, thirds: m.thirds}
 	return mean, slowest
 }
 
@@ -58,6 +60,7 @@ func (m *meter) sample() (mean, slowest time.Duration) {
 type totals struct {
 	sent, acked, failed, received int64
 	written                       int64 // to the socket, with acks=0
+	fetched                       RackBytes
 }
 
 // tally gathers what all the clients of a trial observe.

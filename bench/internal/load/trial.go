@@ -38,6 +38,7 @@ type trial struct {
 	injected   func() // waits for Hooks.Inject to return
 
 	start, end edge
+	untimed    struct{ wall, cpu time.Duration } // of the time between them
 	result     Measurement
 }
 
@@ -47,9 +48,6 @@ func newTrial(ctx context.Context, spec Spec, target Target, hooks Hooks) *trial
 		origin: time.Now(), filler: newFiller(spec), tally: newTally(),
 		consumers: &readers{cancel: func() {}}, released: make(chan struct{}), injected: func() {},
 	}
-	if hooks.Filled == nil {
-		t.hooks.Filled = func() error { return nil }
-	}
 	t.release = sync.OnceFunc(func() { close(t.released) })
 	t.ctx, t.abort = context.WithCancelCause(ctx)
 	return t
@@ -58,6 +56,13 @@ func newTrial(ctx context.Context, spec Spec, target Target, hooks Hooks) *trial
 func (t *trial) now() time.Duration { return time.Since(t.origin) }
 
 func (t *trial) hasFaults() bool { return t.hooks.Heal != nil }
+
+func (t *trial) evict() error {
+	if t.hooks.Evict == nil {
+		return nil
+	}
+	return t.hooks.Evict()
+}
 
 func (t *trial) run() error {
 	err := t.setUp()
@@ -80,7 +85,7 @@ func (t *trial) setUp() error {
 	if err != nil {
 		return err
 	}
-	t.cluster = &cluster{client: client, names: t.target.Topics, topics: map[string]*topic{}, brokers: map[int32]string{}}
+	t.cluster = &cluster{client: client, names: t.target.Topics, topics: map[string]*topic{}, brokers: map[int32]string{}, racks: map[int32]string{}}
 	ctx, cancel := context.WithTimeout(t.ctx, t.spec.Drain)
 	defer cancel()
 	if err := t.awaitLeaders(ctx); err != nil {
@@ -152,8 +157,33 @@ func (t *trial) closeWindow() {
 	if t.hooks.WindowEnd != nil {
 		t.hooks.WindowEnd()
 	}
-	t.result.Window = t.end.at - t.start.at
-	t.result.GeneratorCPU = t.end.cpu - t.start.cpu
+	t.result.Window = t.end.at - t.start.at - t.untimed.wall
+	t.result.GeneratorCPU = t.end.cpu - t.start.cpu - t.untimed.cpu
+	t.result.Produced = (t.end.totals.acked + t.end.totals.written) * int64(t.spec.RecordSize)
+	t.result.Fetched = t.end.totals.fetched.since(t.start.totals.fetched)
+}
+
+// offTheClock leaves the time and the processors that do takes out of the open window.
+func (t *trial) offTheClock(do func() error) error {
+	from := t.edge()
+	resume := func() {}
+	if t.hooks.Untimed != nil {
+		resume = t.hooks.Untimed()
+	}
+	err := do()
+	resume()
+	to := t.edge()
+	t.untimed.wall, t.untimed.cpu = t.untimed.wall+to.at-from.at, t.untimed.cpu+to.cpu-from.cpu
+	return err
+}
+
+// windowLeft is how much of the duration is still to be timed. So that a window
+// cannot be nearly all pauses, none is left once they have lasted twice the duration.
+func (t *trial) windowLeft() time.Duration {
+	if t.untimed.wall > 2*t.spec.Duration {
+		return 0
+	}
+	return t.spec.Duration - (t.now() - t.start.at - t.untimed.wall)
 }
 
 const (
@@ -211,6 +241,7 @@ func (t *trial) report(failure error) *Measurement {
 	if tally.ack.window.TotalCount() > 0 {
 		m.Ack = tally.ack.window
 	}
+	m.AckThirds = tally.ack.thirds.histograms()
 	if tally.endToEnd.window.TotalCount() > 0 {
 		m.EndToEnd = tally.endToEnd.window
 	}

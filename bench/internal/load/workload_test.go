@@ -21,13 +21,13 @@ func filledSpec(spec Spec, workload Workload) Spec {
 
 const filledRecords = 5000
 
-func TestReadbackTimesEverySubscriptionReadingTheWholeLog(t *testing.T) {
+func TestReadbackReadsTheWholeLogOverAndOver(t *testing.T) {
 	forBothClients(t, func(t *testing.T, spec Spec) {
 		spec = filledSpec(spec, Readback)
-		spec.Consumers, spec.Subscriptions = 2, 2
+		spec.Consumers, spec.Subscriptions, spec.Duration = 2, 2, time.Second
 		m := newMock(t, 3).mustRun(t, spec, Hooks{})
 		want := Counts{Sent: filledRecords, Acked: filledRecords, Stored: filledRecords, Received: 2 * filledRecords}
-		if m.Counts != want || m.Records != 2*filledRecords || m.Ack != nil || m.EndToEnd != nil {
+		if m.Counts != want || m.Records <= 2*filledRecords || m.Ack != nil || m.EndToEnd != nil {
 			t.Errorf("got %+v", m)
 		}
 	})
@@ -161,5 +161,65 @@ func TestCleanersSleepIsNotCompactionTime(t *testing.T) {
 	})
 	if got != 5*s {
 		t.Errorf("got %s, want 5s", got)
+	}
+}
+
+func TestEvictionsBetweenPassesAreNotTimed(t *testing.T) {
+	t.Parallel()
+	for _, workload := range []Workload{Readback, Seek} {
+		t.Run(string(workload), func(t *testing.T) {
+			t.Parallel()
+			spec := filledSpec(pacedSpec(Raw), workload)
+			spec.Duration = time.Second
+			var opened time.Time
+			var open, evicting time.Duration
+			var isUntimed bool
+			var evictions int
+			m := newMock(t, 2).mustRun(t, spec, Hooks{
+				WindowStart: func() { opened = time.Now() },
+				WindowEnd:   func() { open = time.Since(opened) },
+				Untimed:     func() func() { isUntimed = true; return func() { isUntimed = false } },
+				Evict: func() error {
+					if opened.IsZero() {
+						return nil
+					}
+					if evictions++; !isUntimed {
+						t.Error("an eviction was on the clock")
+					}
+					began := time.Now()
+					time.Sleep(20 * time.Millisecond)
+					evicting += time.Since(began)
+					return nil
+				},
+			})
+			if evictions == 0 || m.Window > open-evicting {
+				t.Errorf("%d evictions took %s of %s, and the window is %s", evictions, evicting, open, m.Window)
+			}
+		})
+	}
+}
+
+func TestRecordsProducedBesideTheCleanerAreTimedAndKept(t *testing.T) {
+	forBothClients(t, func(t *testing.T, spec Spec) {
+		spec = filledSpec(spec, Compact)
+		spec.Keys, spec.Rate = Keys{Count: 100}, 1000
+		cluster := newMock(t, 1)
+		(&fakeCleaner{backoff: 200 * time.Millisecond}).attach(cluster)
+		m := cluster.mustRun(t, spec, Hooks{})
+		beside := m.Counts.Sent - filledRecords
+		if beside < 200 || m.Ack.TotalCount() != beside || m.Counts.Stored != m.Counts.Sent || m.Records != filledRecords {
+			t.Errorf("%d records were sent beside the cleaner: %+v", beside, m)
+		}
+	})
+}
+
+func TestALossBesideTheCleanerIsCounted(t *testing.T) {
+	t.Parallel()
+	spec := filledSpec(pacedSpec(Raw), Compact)
+	spec.Keys, spec.Rate = Keys{Count: 100}, 1000
+	cluster := newMock(t, 1)
+	(&fakeCleaner{backoff: 100 * time.Millisecond, drop: "0000000100"}).attach(cluster)
+	if m := cluster.run(t, spec, Hooks{}); m.Counts.Lost != 1 {
+		t.Errorf("invalid is %q, with %+v", m.Invalid, m.Counts)
 	}
 }

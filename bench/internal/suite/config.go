@@ -72,11 +72,17 @@ func (c *Config) Cluster() string {
 	if c.Faults.ActsOnLinks() {
 		identity += " with proxies"
 	}
+	if c.NeedsMetrics() {
+		identity += " with metrics"
+	}
 	for _, e := range c.Broker {
 		identity += fmt.Sprintf(" %s=%q", e.Name, e.Value)
 	}
 	return identity
 }
+
+// NeedsMetrics reports whether some of a trial's figures come from the nodes' metrics.
+func (c *Config) NeedsMetrics() bool { return c.Target == Highwater && c.spec.Workload == load.Compact }
 
 // assignment is one value of a given setting.
 type assignment struct {

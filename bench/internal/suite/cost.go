@@ -1,6 +1,8 @@
 package suite
 
 import (
+	"math"
+	"strconv"
 	"time"
 
 	"github.com/highwater-log/highwater/bench/internal/load"
@@ -87,10 +89,27 @@ func (c *Config) disk() float64 {
 	default:
 		values += s.Rate * seconds * size
 		recordsPerBatch = 1
+		values = min(values, c.retained(s.Rate*size))
 	}
 	stored := size + recordFramingBytes + batchHeaderBytes/recordsPerBatch
 	if s.Keys.Count > 0 {
 		stored += keyBytes
 	}
 	return float64(c.ReplicationFactor) * (values*stored/size + float64(c.Topics*c.Partitions)*replicaBytes)
+}
+
+// retained bounds what retention.bytes leaves of a stream of so many bytes a second.
+func (c *Config) retained(bytesPerSecond float64) float64 {
+	number := func(text string) float64 {
+		if n, err := strconv.ParseFloat(text, 64); err == nil && n >= 0 {
+			return n
+		}
+		return math.Inf(1)
+	}
+	if policy := c.topicValue("cleanup.policy"); policy != "" && policy != "delete" {
+		return math.Inf(1)
+	}
+	perPartition := number(c.topicValue("retention.bytes")) + number(c.topicValue("segment.bytes"))
+	betweenChecks := number(c.brokerValue("log.retention.check.interval.ms")) / 1000 * bytesPerSecond
+	return float64(c.spec.FillBytes()) + float64(c.Topics*c.Partitions)*perPartition + betweenChecks
 }

@@ -79,7 +79,7 @@ var settings = []setting{
 	define("assignment", choice(load.Manual, load.Group), func(c *Config) *load.Assignment { return &c.spec.Assignment },
 		"Consumers split the partitions among themselves, or each subscription is a consumer group that commits its offsets."),
 	define("rate", rate, func(c *Config) *float64 { return &c.spec.Rate },
-		"Records per second, in total. At max, latency counts from the hand-off to the client."),
+		"Records per second, in total. At max, latency counts from the hand-off to the client. With workload=compact, a fixed rate is offered during the pass."),
 	define("arrivals", arrivals, func(c *Config) *load.Arrivals { return &c.spec.Arrivals },
 		"How records are spaced at a fixed rate. In a burst, N are due at once."),
 	define("record.size", size(load.MinRecordSize, maxBuffer), func(c *Config) *int { return &c.spec.RecordSize },
@@ -107,6 +107,8 @@ var settings = []setting{
 		"Most bytes that a consumer asks of a partition at once."),
 	define("client.rack", word, func(c *Config) *string { return &c.spec.Rack },
 		"The consumers' rack. Node i is in rack-i."),
+	define("fetch.from", choice(load.Closest, load.Leader), func(c *Config) *load.FetchFrom { return &c.spec.FetchFrom },
+		"Consumers with a client.rack tell it to the leader, which may send them to a follower there; or they do not, and stay with the leader."),
 
 	define("warmup", span(0), func(c *Config) *time.Duration { return &c.spec.Warmup },
 		"Load before the window, not measured."),
