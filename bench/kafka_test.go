@@ -2,13 +2,16 @@ package bench
 
 import (
 	"errors"
+	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"github.com/highwater-log/highwater/bench/internal/suite"
 	"github.com/highwater-log/highwater/replica/config"
 )
 
@@ -70,5 +73,29 @@ func TestTheEstimateWarmsAKilledKafkaUpAgain(t *testing.T) {
 		if got := e.time(); got > 6*time.Minute != long {
 			t.Errorf("%s: about %v", fault, got)
 		}
+	}
+}
+
+func TestTheKafkaSuiteWarmsUpEveryLoadThatItMeasures(t *testing.T) {
+	e, err := Prepare(Options{Suite: "kafka"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	kind := func(c suite.Config) string {
+		s := c.Spec(0)
+		return fmt.Sprint(s.Workload, s.Client, s.Acks, s.BatchSize, s.RecordSize, s.MaxInFlight, c.Partitions)
+	}
+	warmed := map[string]bool{}
+	for _, c := range e.plan.Configs {
+		if c.Target != suite.Kafka || c.Reuse == suite.Fresh {
+			continue
+		}
+		warmed[c.Cluster()] = true
+		if len(c.Faults) > 0 || !slices.ContainsFunc(e.plan.WarmUpRound(&c), func(load suite.Config) bool { return kind(load) == kind(c) }) {
+			t.Errorf("%s would meet a cold Kafka", kind(c))
+		}
+	}
+	if len(warmed) != 2 {
+		t.Errorf("each of these needs a warm-up: %v", warmed)
 	}
 }

@@ -11,7 +11,7 @@ import (
 const (
 	// warmUpRound is long enough to tell a rate from noise.
 	warmUpRound    = 5 * time.Second
-	maxWarmUpLoads = 10
+	maxWarmUpLoads = 16
 	warmUpBytes    = 500_000_000
 	warmUpFill     = 100_000_000
 )
