@@ -49,6 +49,11 @@ func (e *Experiment) Run(ctx context.Context, log io.Writer) (_ *Outcome, err er
 	}
 	r.announce(room.volume)
 	differences := e.compareWithOriginal(&r.manifest, log)
+	release, err := r.pretouch()
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	// What is likeliest to fail goes before the run's folder, so that it leaves no empty result.
 	if err := r.checkClusters(ctx); err != nil {
 		return nil, orInterrupted(ctx, err)

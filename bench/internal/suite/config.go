@@ -45,6 +45,7 @@ type Config struct {
 	Repeat      int
 	Faults      fault.Schedule
 	PageCache   PageCache
+	Pretouch    int64
 	KafkaWarmUp time.Duration // a cap
 
 	spec    load.Spec
