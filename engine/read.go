@@ -56,7 +56,7 @@ func (l *Log) readRecent(offset, limit int64, maxBytes int, atLeastOne bool) (Sp
 	}
 	places := l.recent.between(offset, limit)
 	n := fit(places, maxBytes, atLeastOne)
-	span := Span{short: n < len(places)}
+	span := Span{short: n < len(places), recent: true}
 	if n > 0 {
 		span.segment, span.handle = l.active(), l.active().handle.pin()
 		span.position = int64(places[0].position)

@@ -13,6 +13,7 @@ type Span struct {
 	position int64
 	length   int
 	short    bool
+	recent   bool
 }
 
 // Len returns the number of bytes.
@@ -21,6 +22,10 @@ func (s Span) Len() int { return s.length }
 // Short reports whether the read left batches below its limit, because it
 // reached maxBytes or the end of a segment. Waiting would not make it longer.
 func (s Span) Short() bool { return s.short }
+
+// Recent reports whether the span is among the log's last batches, and so all
+// but surely in the page cache.
+func (s Span) Recent() bool { return s.recent }
 
 // Position returns where the span starts in its file.
 func (s Span) Position() int64 { return s.position }

@@ -177,6 +177,7 @@ func (r testRange) Len() int        { return r.length }
 func (r testRange) Fd() (int, bool) { return r.file.fd, true }
 func (r testRange) Position() int64 { return int64(r.position) }
 func (r testRange) Cut() bool       { return r.file.cut.Load() }
+func (r testRange) Recent() bool    { return r.length%2 == 0 } // So that both paths are taken.
 func (r testRange) Release()        { r.file.pinned.Add(-1) }
 func (r testRange) ReadAt(p []byte, off int64) (int, error) {
 	return r.file.ReadAt(p, int64(r.position)+off)

@@ -26,6 +26,8 @@ type FileRange interface {
 	Position() int64
 	// ReadAt reads relative to the start of the range.
 	ReadAt(p []byte, off int64) (int, error)
+	// Recent reports whether the range was just written, so that reading it will not wait for a disk.
+	Recent() bool
 	// Cut reports whether truncation has removed any of the range.
 	Cut() bool
 	Release()
@@ -67,7 +69,10 @@ func (r *Reply) AppendRange(file FileRange) {
 }
 
 func readRange(file FileRange, p []byte, off int) error {
-	_, err := file.ReadAt(p, int64(off))
+	var err error
+	if fd, ok := file.Fd(); !ok || !file.Recent() || !readCached(fd, p, file.Position()+int64(off)) {
+		_, err = file.ReadAt(p, int64(off))
+	}
 	if file.Cut() {
 		return ErrCut
 	}

@@ -19,6 +19,8 @@ func send(socket int, p []byte, _ bool) (int, error) {
 	return max(n, 0), err
 }
 
-func sendfile(int, int, int64, int) (int, error) { return 0, errors.ErrUnsupported }
+func sendfile(int, int, int64, int, bool) (int, error) { return 0, errors.ErrUnsupported }
+
+func readCached(int, []byte, int64) bool { return false }
 
 func cork(int, bool) error { return nil }

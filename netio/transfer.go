@@ -74,7 +74,7 @@ func (t *transfer) sendRange(socket, fd int, file FileRange) (int, error) {
 	if file.Cut() {
 		return 0, ErrCut
 	}
-	n, err := sendfile(socket, fd, file.Position()+int64(t.rangeSent), file.Len()-t.rangeSent)
+	n, err := sendfile(socket, fd, file.Position()+int64(t.rangeSent), file.Len()-t.rangeSent, file.Recent())
 	t.rangeSent += n
 	t.reply.conn.server.stats.BytesBySendfile.Add(int64(n))
 	if (n == 0 && err == nil) || file.Cut() {

@@ -43,6 +43,7 @@ type fetcherConn struct {
 	conn    *net.TCPConn
 
 	mu      sync.Mutex // Keeps requests in the order they were made.
+	sender  *netio.Sender
 	request FetchRequest
 	frame   []byte
 }
@@ -55,10 +56,16 @@ func (f *Fetcher) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c := &fetcherConn{fetcher: f, conn: conn}
+	defer conn.Close()
+	limits := LinkLimits(view.Config)
+	sender, err := netio.NewSender(conn, limits)
+	if err != nil {
+		return err
+	}
+	c := &fetcherConn{fetcher: f, conn: conn, sender: sender}
 	f.Restart()
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return c.applyReplies(LinkLimits(view.Config)) })
+	group.Go(func() error { return c.applyReplies(limits) })
 	group.Go(func() error {
 		defer conn.Close()
 		return c.reportChanges(ctx)
@@ -115,9 +122,5 @@ func (c *fetcherConn) sendRequest() error {
 	c.fetcher.Request(&c.request)
 	c.frame = c.request.appendTo(append(c.frame[:0], 0, 0, 0, 0))
 	binary.BigEndian.PutUint32(c.frame, uint32(len(c.frame)-4))
-	if err := c.conn.SetWriteDeadline(time.Now().Add(linkStall)); err != nil {
-		return err
-	}
-	_, err := c.conn.Write(c.frame)
-	return err
+	return c.sender.Send(c.frame)
 }

@@ -9,24 +9,13 @@ import (
 // maxVectors is the kernel's limit on the buffers of one call.
 const maxVectors = 1024
 
-// writeSome makes the call itself because unix.Pwritev allocates for more than
-// a handful of buffers.
 func (f *osFile) writeSome(first []byte, rest [][]byte, position int64) (int, error) {
-	if len(rest) == 0 {
-		return unix.Pwrite(f.fd, first, position)
-	}
 	f.vectors = append(f.vectors[:0], vector(first))
 	for _, buffer := range rest[:min(len(rest), maxVectors-1)] {
 		f.vectors = append(f.vectors, vector(buffer))
 	}
-	n, _, errno := unix.Syscall6(unix.SYS_PWRITEV, uintptr(f.fd),
-		uintptr(unsafe.Pointer(&f.vectors[0])), uintptr(len(f.vectors)),
-		uintptr(position), uintptr(position>>32), 0)
-	clear(f.vectors)
-	if errno != 0 {
-		return 0, errno
-	}
-	return int(n), nil
+	defer clear(f.vectors)
+	return pwritev(f.fd, f.vectors, position)
 }
 
 func vector(buffer []byte) unix.Iovec {
