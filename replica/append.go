@@ -59,6 +59,7 @@ func (p *Partition) Append(writes []Write, out *Outbox) {
 		began := p.manager.beginStage()
 		p.log.Append(p.role.Load().LeaderEpoch, p.batches, p.results)
 		appended = p.manager.endStage(Appending, began)
+		p.recordBytes.Store(bytesPerRecord(p.batches[0]))
 		p.batches = slices.Delete(p.batches, 0, len(p.batches))
 	}
 

@@ -13,7 +13,7 @@ import (
 type Fetcher struct {
 	manager *Manager
 	leader  int32
-	wake    chan struct{}
+	wake    Signal
 
 	mu sync.Mutex
 	// followed maps each partition to whether it is in moved.
@@ -23,7 +23,7 @@ type Fetcher struct {
 }
 
 func newFetcher(m *Manager, leader int32) *Fetcher {
-	return &Fetcher{manager: m, leader: leader, wake: make(chan struct{}, 1), followed: map[*Partition]bool{}}
+	return &Fetcher{manager: m, leader: leader, wake: make(Signal, 1), followed: map[*Partition]bool{}}
 }
 
 // Leader is the broker that the fetcher follows.
@@ -123,12 +123,4 @@ func (f *Fetcher) idle() bool {
 }
 
 // signal wakes the goroutine that runs the connection.
-func (f *Fetcher) signal() { nudge(f.wake) }
-
-// nudge leaves a wake-up in a channel of capacity one.
-func nudge(wake chan struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
-}
+func (f *Fetcher) signal() { f.wake.Changed() }

@@ -15,7 +15,7 @@ import (
 type changeQueue struct {
 	mu      sync.Mutex
 	changes []meta.ISRChange
-	ready   chan struct{}
+	ready   Signal
 }
 
 func (p *Partition) propose(now time.Time) {
@@ -34,7 +34,7 @@ func (p *Partition) propose(now time.Time) {
 	queue.mu.Lock()
 	defer queue.mu.Unlock()
 	queue.changes = append(queue.changes, request)
-	nudge(queue.ready)
+	queue.ready.Changed()
 }
 
 // ISRChangesReady receives when TakeISRChanges may have something.

@@ -46,7 +46,7 @@ type Manager struct {
 // NewManager returns a manager that holds nothing until the first Apply.
 func NewManager(opts Options) *Manager {
 	m := &Manager{opts: opts, fetchers: map[int32]*Fetcher{}}
-	m.changes.ready = make(chan struct{}, 1)
+	m.changes.ready = make(Signal, 1)
 	m.view.Store(&View{Image: meta.Empty(), Config: opts.Config})
 	return m
 }

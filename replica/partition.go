@@ -27,6 +27,8 @@ type Partition struct {
 	tombstoneFloor atomic.Int64
 	// stuck is set when replication has failed here, until Tick tries again.
 	stuck atomic.Bool
+	// For Pace: the size of the latest records, and the high watermark from which waiting is worth trying.
+	recordBytes, paceFrom atomic.Int64
 
 	// mu is held for every change to the log, so a role never changes during one.
 	mu        sync.Mutex

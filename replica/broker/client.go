@@ -35,6 +35,7 @@ func (b *broker) serveClient(conn *netio.Conn) netio.Handler {
 // Handle serves requests in order. Only the replication waits of Produce
 // requests overlap; any other request is a barrier.
 func (c *client) Handle(frames [][]byte) error {
+	defer c.staged.pace(c.conn.Context(), c.cfg.ReplicaPacingMax)
 	defer c.staged.append()
 	defer func() { c.header = header{} }() // It would keep the frames' buffer alive.
 	for _, frame := range frames {

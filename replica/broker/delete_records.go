@@ -60,7 +60,7 @@ func (d *deletion) begin(t *replica.Topic, asked kmsg.DeleteRecordsRequestTopicP
 
 // await returns the low watermark once every live replica has deleted too.
 func (d *deletion) await(ctx context.Context) (int64, error) {
-	changed := make(signal, 1)
+	changed := make(replica.Signal, 1)
 	d.partition.Watch(changed)
 	defer d.partition.Unwatch(changed)
 	for {

@@ -36,7 +36,7 @@ type fetchSession struct {
 
 	mu      sync.Mutex
 	ready   []*fetchSource // May have something to report, longest waiting first.
-	changed signal
+	changed replica.Signal
 }
 
 type topicPartition struct {
@@ -88,7 +88,7 @@ func (c *client) beginSession(req *kmsg.FetchRequest) *fetchSession {
 	if c.session != nil && (wanted || c.session.id == req.SessionID) {
 		c.endSession()
 	}
-	s := &fetchSession{sources: map[topicPartition]*fetchSource{}, full: true, changed: make(signal, 1)}
+	s := &fetchSession{sources: map[topicPartition]*fetchSource{}, full: true, changed: make(replica.Signal, 1)}
 	s.update(req)
 	if wanted && c.mayKeep(s, req) && c.sessionSlots.TryAcquire(1) {
 		s.id, s.nextEpoch, s.watching = rand.Int32N(math.MaxInt32)+1, 1, true

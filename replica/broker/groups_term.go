@@ -32,7 +32,7 @@ type term struct {
 	epoch     int32
 	ctx       context.Context
 	cancel    context.CancelFunc
-	wake      signal
+	wake      replica.Signal
 
 	mu    sync.Mutex
 	shard *group.Shard // Nil while loading.
@@ -41,7 +41,7 @@ type term struct {
 
 func (co *coordinator) beginTerm(p *replica.Partition, topicID meta.TopicID, epoch int32) *term {
 	b := co.broker
-	t := &term{broker: b, partition: p, topicID: topicID, epoch: epoch, wake: make(signal, 1)}
+	t := &term{broker: b, partition: p, topicID: topicID, epoch: epoch, wake: make(replica.Signal, 1)}
 	t.ctx, t.cancel = context.WithCancel(b.running)
 	b.tasks.Go(func() {
 		p.Watch(t.wake)

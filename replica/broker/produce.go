@@ -1,7 +1,9 @@
 package broker
 
 import (
+	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -162,6 +164,8 @@ type stagedWrites struct {
 	index   map[*replica.Partition]int // Into groups.
 	bytes   int
 	out     replica.Outbox
+	// unpaced are the partitions whose last writes wait for no follower.
+	unpaced []*replica.Partition
 }
 
 type stagedGroup struct {
@@ -191,10 +195,24 @@ func (s *stagedWrites) append() {
 	for i := range s.groups {
 		group := &s.groups[i]
 		group.partition.Append(group.writes, &s.out)
+		if !group.writes[0].Commit {
+			s.unpaced = append(s.unpaced, group.partition)
+		}
 		delete(s.index, group.partition)
 		clear(group.writes)
 		*group = stagedGroup{writes: group.writes[:0]}
 	}
 	s.groups, s.bytes = s.groups[:0], 0
 	s.out.Flush()
+}
+
+// pace gives followers that have fallen behind a moment, before more is read.
+func (s *stagedWrites) pace(ctx context.Context, most time.Duration) {
+	if len(s.unpaced) > 0 && most > 0 {
+		until := time.Now().Add(most)
+		for _, p := range s.unpaced {
+			p.Pace(ctx, until)
+		}
+	}
+	s.unpaced = slices.Delete(s.unpaced, 0, len(s.unpaced))
 }

@@ -35,6 +35,7 @@ type Broker struct {
 
 	ReplicaLagTimeMax, ReplicaFetchWaitMax             time.Duration
 	ReplicaFetchMaxBytes, ReplicaFetchResponseMaxBytes int
+	ReplicaPacingMax                                   time.Duration
 	HeartbeatInterval, SessionTimeout                  time.Duration
 	AutoLeaderRebalance                                bool
 	LeaderImbalanceCheckInterval                       time.Duration
@@ -134,6 +135,7 @@ func plainFields(v values) Broker {
 		DeleteTopicEnable:            v.bool("delete.topic.enable"),
 		ReplicaLagTimeMax:            v.duration("replica.lag.time.max.ms"),
 		ReplicaFetchWaitMax:          v.duration("replica.fetch.wait.max.ms"),
+		ReplicaPacingMax:             v.duration("replica.pacing.max.ms"),
 		ReplicaFetchMaxBytes:         v.int("replica.fetch.max.bytes"),
 		ReplicaFetchResponseMaxBytes: v.int("replica.fetch.response.max.bytes"),
 		HeartbeatInterval:            v.duration("broker.heartbeat.interval.ms"),

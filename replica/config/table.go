@@ -89,6 +89,8 @@ var table = []section{
 			Help: "A follower that has not caught up for this long leaves the in-sync set."},
 		{Name: "replica.lag.max.messages", TopicName: "replica.lag.max.messages", domain: int64From(1), Default: never, scope: dynamic, Extension: true,
 			Help: "A follower that is more than this many records behind leaves the in-sync set too. Kafka dropped this rule in 0.9."},
+		{Name: "replica.pacing.max.ms", domain: int32From(0).millis(), Default: "10", Extension: true,
+			Help: "How long a connection that writes with acks=0 or 1 is not read, after each burst, while followers are catching up on more than replica.fetch.max.bytes. With 0 it never waits, as in Kafka."},
 		{Name: "replica.fetch.wait.max.ms", domain: int32From(0).millis(), Default: "500",
 			Help: "How long a leader holds a follower's fetch that has nothing to read. At most replica.lag.time.max.ms."},
 		{Name: "replica.fetch.max.bytes", domain: int32From(0).bytes(), Default: "1048576",
