@@ -189,7 +189,7 @@ var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9]+`)
 func newRunFolder(suiteName string, now time.Time) (string, error) {
 	const parent = "runs"
 	if err := os.MkdirAll(parent, 0o777); err != nil {
-		return "", err
+		return "", fmt.Errorf("%w; choose a folder with --out", err)
 	}
 	name := fmt.Sprintf("%s-%.40s", now.Format("20060102-150405"), unsafeInName.ReplaceAllString(suiteName, "-"))
 	base := filepath.Join(parent, strings.TrimRight(name, "-"))

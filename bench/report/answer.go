@@ -30,6 +30,8 @@ func (s *summary) question() string {
 		return oneLine(s.Suite.Question)
 	case s.Search != nil:
 		return "How high can the rate go?"
+	case s.divided():
+		return "How does each part perform?"
 	case len(names) == 0:
 		return "How does this configuration perform?"
 	}
@@ -45,6 +47,22 @@ func (s *summary) overview() string {
 		goal := strings.TrimSuffix("is achieved with "+s.Search.Objective, " with ")
 		return oneLine("The search was for the highest rate that " + goal + ". " + s.accounting())
 	}
+	sentences := []string{s.score()}
+	switch {
+	case s.divided():
+	case len(s.Suite.Figures) > 0:
+		sentences = append(sentences, s.chosenExtents()...)
+	default:
+		sentences = append(sentences, s.usualExtents()...)
+	}
+	if s.part == "" {
+		sentences = append(sentences, s.accounting())
+	}
+	return cmp.Or(oneLine(strings.Join(sentences, " ")), "See the tables.")
+}
+
+// usualExtents tell how large throughput and latency are.
+func (s *summary) usualExtents() []string {
 	rate := s.headlines()[0]
 	flatOut := s.where(func(g *group) bool { return g.comparable(rate.metric) && !g.paced() })
 	unmet := s.where(func(g *group) bool { return g.comparable(rate.metric) && g.paced() && !g.keptUp() })
@@ -63,7 +81,7 @@ func (s *summary) overview() string {
 		}
 		sentences = append(sentences, extent(subject, h, s.timed(h.metric)))
 	}
-	return oneLine(strings.Join(append(sentences, s.accounting()), " "))
+	return sentences
 }
 
 // timed are the configurations whose latency is the cluster's, and not that of a queue in the client.
@@ -88,12 +106,12 @@ func extent(subject string, h headline, groups []*group) string {
 		return ""
 	}
 	byMedian := func(a, b *group) int { return cmp.Compare(a.estimate(h.metric).Median, b.estimate(h.metric).Median) }
-	median := func(g *group) string { return threeDigits(g.estimate(h.metric).Median * h.scale) }
+	median := func(g *group) string { return h.spell(g.estimate(h.metric).Median * h.scale) }
 	least, most := slices.MinFunc(groups, byMedian), slices.MaxFunc(groups, byMedian)
 	if median(least) != median(most) {
-		return fmt.Sprintf("%s ranged from %s to %s %s.", subject, median(least), median(most), h.unit)
+		return oneLine(fmt.Sprintf("%s ranged from %s to %s %s", subject, median(least), median(most), h.unit)) + "."
 	}
-	text := fmt.Sprintf("%s was %s %s", subject, median(least), h.unit)
+	text := oneLine(fmt.Sprintf("%s was %s %s", subject, median(least), h.unit))
 	if interval := least.cell(h).Interval; len(groups) == 1 && interval != "" {
 		text += " (" + interval + ")"
 	}
@@ -124,7 +142,7 @@ func (s *summary) validAccounting() string {
 		}
 		return sum
 	}
-	count := func(metric result.Metric) string {
+	told := func(metric result.Metric) string {
 		if total(metric) == 0 {
 			return "none"
 		}
@@ -138,7 +156,7 @@ func (s *summary) validAccounting() string {
 		scope = " in the valid trials"
 	}
 	return fmt.Sprintf("Of %s records sent%s, %s went missing and %s had a duplicate.",
-		count(result.Sent), scope, count(result.Lost), count(result.Duplicated))
+		told(result.Sent), scope, told(result.Lost), told(result.Duplicated))
 }
 
 // findings say what each swept setting changes, a sentence for each step from one value to another.
@@ -183,6 +201,16 @@ func (s *summary) clauses(step []*effect) []string {
 	either := func(*effect) bool { return true }
 
 	var told tally
+	if chosen := s.chosen(); len(chosen) > 0 {
+		for _, h := range chosen {
+			suits := flatOut
+			if strings.HasSuffix(string(h.metric), "_us") {
+				suits = timed
+			}
+			told.add(h, cmp.Or(find(h.metric, suits), find(h.metric, either)))
+		}
+		return told.clauses()
+	}
 	for _, h := range []headline{s.headlines()[0], committed} {
 		told.add(h, cmp.Or(find(h.metric, flatOut), find(h.metric, either)))
 	}

@@ -40,8 +40,8 @@ func (s *summary) benchmarks() ([]byte, error) {
 	}
 	for _, g := range s.groups {
 		name := "Highwater/suite=" + benchWord(s.Suite.Name)
-		for i, value := range g.Values {
-			name += "/" + benchWord(s.Suite.Sweep[i].Name) + "=" + benchWord(value)
+		for _, i := range s.Axes(g.number) {
+			name += "/" + benchWord(s.Suite.Sweep[i].Name) + "=" + benchWord(g.Values[i])
 		}
 		// The suffix is Go's for the processors. Without it, the end of a value such as rack-1 would be taken for one.
 		name += "-" + strconv.Itoa(s.Machine.Cores)

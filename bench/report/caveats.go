@@ -19,7 +19,7 @@ const maxListed = 6
 // caveats are what a reader must know before trusting the table, the gravest first.
 func (s *summary) caveats() []string {
 	all := slices.Concat(
-		s.unfinished(), s.invalidTrials(), s.unreconciled(), s.changedMidway(), s.coldKafka(), s.fewRepeats(),
+		s.unfinished(), s.leftOut(), s.invalidTrials(), s.unreconciled(), s.changedMidway(), s.coldKafka(), s.fewRepeats(),
 		s.saturation(), s.outrunReplication(), s.generatorBound(), s.busyNeighbours(),
 		s.about(outranConsumers,
 			"Consumers fell behind in %s, so throughput and CPU per GB leave out some of the cost of reading."),

@@ -76,7 +76,7 @@ func (s *summary) addDots(sec *section, h headline) {
 		facets = s.facets(s.allAxes(), maxRows, anyGroup)
 	}
 	for _, f := range sec.choose(facets, maxDotCharts) {
-		dots := chart.Dots{Title: f.titled(h.title), Heading: f.heading, Axis: h.title + ", " + h.unit}
+		dots := chart.Dots{Title: f.titled(h.title), Heading: f.heading, Axis: h.label()}
 		for _, one := range f.series {
 			g := one.groups[0]
 			e := g.estimate(h.metric)
@@ -102,13 +102,14 @@ type latencyKind struct {
 }
 
 func (s *summary) latencyKinds() []latencyKind {
-	if s.seeks() {
-		return []latencyKind{{result.EndToEndLatency, "time of a read", readP50, readP99}}
-	}
-	return []latencyKind{
+	kinds := []latencyKind{
 		{result.AckLatency, "ack latency", ackP50, ackP99},
 		{result.EndToEndLatency, "end-to-end latency", endToEndP50, endToEndP99},
 	}
+	if s.seeks() {
+		kinds = []latencyKind{{result.EndToEndLatency, "time of a read", readP50, readP99}}
+	}
+	return slices.DeleteFunc(kinds, func(kind latencyKind) bool { return !s.wants(kind) })
 }
 
 func (s *summary) percentileSection(read detailReader) (section, error) {

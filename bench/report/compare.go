@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -71,7 +72,9 @@ func (c *Comparison) match() {
 		}
 		m := match{a: g, b: partner, verdicts: verdicts{}}
 		for i, name := range names {
-			m.label = oneLine(m.label + " " + name + "=" + values[i])
+			if c.a.sweeps(g, name) || c.b.sweeps(partner, name) {
+				m.label = oneLine(m.label + " " + name + "=" + values[i])
+			}
 		}
 		c.matches, matched[partner] = append(c.matches, m), true
 	}
@@ -83,6 +86,9 @@ func (s *summary) values(g *group, names []string) []string {
 	values := make([]string, len(names))
 	for i, name := range names {
 		values[i] = s.Suite.Settings[name]
+		if part := s.Part(g.number); part != nil {
+			values[i] = cmp.Or(part.Settings[name], values[i])
+		}
 		if axis := s.axis(name); axis >= 0 {
 			values[i] = g.Values[axis]
 		}
@@ -90,12 +96,16 @@ func (s *summary) values(g *group, names []string) []string {
 	return values
 }
 
+func (s *summary) sweeps(g *group, name string) bool {
+	return slices.Contains(s.Axes(g.number), s.axis(name))
+}
+
 // axis is a swept setting's place in the sweep, or -1.
 func (s *summary) axis(name string) int {
 	return slices.IndexFunc(s.Suite.Sweep, func(a result.Axis) bool { return a.Name == name })
 }
 
-// headlines are those that tell something in either run, and any other metric that a gate names.
+// headlines are those that tell something in either run, and any other metric that a suite or a gate names.
 func (c *Comparison) headlines() []headline {
 	var all []headline
 	add := func(h headline) {
@@ -105,6 +115,11 @@ func (c *Comparison) headlines() []headline {
 	}
 	for _, h := range slices.Concat(c.a.telling(), c.b.telling()) {
 		add(h)
+	}
+	for _, part := range slices.Concat(c.a.parts(), c.b.parts()) {
+		for _, metric := range part.Suite.Figures {
+			add(c.a.headlineOf(metric))
+		}
 	}
 	for _, g := range c.gates {
 		add(headline{g.metric, string(g.metric), "", 1})

@@ -83,7 +83,7 @@ func (c *Comparison) table() []string {
 		}
 		add("", "A", "B", "B/A", "interval", "verdict")
 		for i, h := range headlines {
-			name, a, b := strings.TrimSuffix(h.title+", "+h.unit, ", "), m.a.centre(h), m.b.centre(h)
+			name, a, b := h.label(), m.a.centre(h), m.b.centre(h)
 			if v, compared := m.verdicts[h.metric]; compared {
 				add(name, a, b, ratioText(v), intervalText(v), verdictText(v))
 			} else if a != absent || b != absent || i == 0 {

@@ -67,7 +67,7 @@ func (s *summary) comparisonTable(axis string, rows []comparisonRow) table {
 		columns[0].Cells = append(columns[0].Cells, cell{Text: r.step})
 		columns[1].Cells = append(columns[1].Cells, r.scope)
 	}
-	for _, h := range s.telling() {
+	for _, h := range s.compared() {
 		c := column{Title: h.title, Figure: true}
 		for _, r := range rows {
 			c.Cells = append(c.Cells, r.cell(h))

@@ -36,15 +36,17 @@ type pair struct {
 type verdicts map[result.Metric]stats.Comparison
 
 // effects compares along every swept axis. A search chose its rates by their results, so it has none.
+// Parts are compared each within itself, and not at all where a single repeat only asks yes or no.
 func (s *summary) effects() []*effect {
-	if s.Search != nil {
+	repeated := slices.ContainsFunc(s.Order, func(slot result.Slot) bool { return slot.Repeat > 1 })
+	if s.Search != nil || s.divided() || s.part != "" && !repeated {
 		return nil
 	}
 	var effects []*effect
 	for axis := range s.Suite.Sweep {
 		effects = append(effects, s.changesAlong(axis)...)
 	}
-	for _, h := range s.telling() {
+	for _, h := range s.compared() {
 		family := 0
 		for _, e := range effects {
 			family += e.comparisons(h.metric)
@@ -58,7 +60,7 @@ func (s *summary) effects() []*effect {
 
 func (s *summary) changesAlong(axis int) []*effect {
 	var effects []*effect
-	headlines := s.telling()
+	headlines := s.compared()
 	others := slices.Delete(s.allAxes(), axis, axis+1)
 	lines := partition(s.where(anyGroup), func(g *group) string { return fmt.Sprint(g.paced(), g.key(others)) })
 	for _, line := range lines {

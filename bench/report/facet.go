@@ -148,5 +148,5 @@ func intern[T comparable](list *[]T, item T) int {
 
 // titled puts what a chart shows before what its configurations have in common.
 func (f facet) titled(subject string) string {
-	return strings.TrimSuffix(strings.ToUpper(subject[:1])+subject[1:]+", "+f.title, ", ")
+	return strings.TrimSuffix(capitalized(subject)+", "+f.title, ", ")
 }

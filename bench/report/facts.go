@@ -16,6 +16,11 @@ func (s *summary) settingFacts() (facts []fact) {
 	for _, name := range slices.Sorted(maps.Keys(s.Suite.Settings)) {
 		facts = append(facts, fact{oneLine(name), oneLine(s.Suite.Settings[name])})
 	}
+	for _, part := range s.Suite.Parts {
+		if len(part.Settings) > 0 {
+			facts = append(facts, fact{"in part " + oneLine(part.Name), spellSettings(part.Settings)})
+		}
+	}
 	return facts
 }
 

@@ -15,6 +15,7 @@ const maxOpenRows = 40
 type page struct {
 	Name, Question    string
 	Overview          string
+	Verdicts          []string
 	Findings, Caveats []string
 	FindingsMeaning   string
 	Sections          []section
@@ -22,13 +23,22 @@ type page struct {
 	Command           string
 }
 
-// section is left out if it has neither charts nor tables.
+// section is left out if it has no answer, charts or tables.
 type section struct {
-	Title  string
+	Title  string // the program's own words
 	Notes  []string
 	Charts []picture
 	Tables []table
+
+	// These are for the sections of a part.
+	Heading, Link string // in place of the title, above it and in the list of contents
+	Overview      string
+	Findings      []string
+	Minor         bool // it lies within the one before
+	prefix        string
 }
+
+func (sec section) empty() bool { return sec.Overview == "" && len(sec.Charts)+len(sec.Tables) == 0 }
 
 type picture struct {
 	Title string
@@ -39,6 +49,7 @@ type picture struct {
 }
 
 type table struct {
+	Caption string
 	Folded  string // if set, what the reader opens to see it
 	Columns []column
 	Rows    int
@@ -46,8 +57,10 @@ type table struct {
 
 func newTable(columns []column) table { return table{Columns: columns, Rows: len(columns[0].Cells)} }
 
-// ID names the section in links and in the files of its charts. Titles are the program's own.
-func (sec section) ID() string { return strings.ReplaceAll(strings.ToLower(sec.Title), " ", "-") }
+// ID names the section in links and in the files of its charts.
+func (sec section) ID() string {
+	return sec.prefix + strings.ReplaceAll(strings.ToLower(sec.Title), " ", "-")
+}
 
 func (sec *section) addChart(title string, svg []byte) *picture {
 	sec.Charts = append(sec.Charts, picture{Title: title, File: fmt.Sprintf("%s-%d.svg", sec.ID(), len(sec.Charts)+1), SVG: svg})
@@ -55,12 +68,8 @@ func (sec *section) addChart(title string, svg []byte) *picture {
 }
 
 func (s *summary) page(dir string) (*page, error) {
-	read := func(trial int) (result.Detail, error) { return result.ReadDetail(dir, trial) }
-	percentiles, err := s.percentileSection(read)
-	if err != nil {
-		return nil, err
-	}
-	timeline, err := s.timelineSection(read)
+	effects := s.effects()
+	body, err := s.body(dir, effects)
 	if err != nil {
 		return nil, err
 	}
@@ -68,14 +77,10 @@ func (s *summary) page(dir string) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	effects := s.effects()
 	p := &page{
 		Name: oneLine(s.Suite.Name), Question: s.question(),
-		Overview: s.overview(), Findings: s.findings(effects), Caveats: s.caveats(),
-		Sections: []section{
-			s.throughputSection(), percentiles, s.loadSection(), timeline, s.cpuSection(),
-			s.comparisonSection(effects), s.figureSection(), profiles, s.ombSection(),
-		},
+		Overview: s.overview(), Verdicts: s.verdictLines(), Findings: s.findings(effects), Caveats: s.caveats(),
+		Sections: slices.Concat([]section{s.predictionSection()}, body, []section{profiles, s.ombSection()}),
 		Settings: s.settingFacts(), Machine: s.machineFacts(), Command: s.Command,
 	}
 	if len(effects) > 0 {
@@ -87,8 +92,37 @@ func (s *summary) page(dir string) (*page, error) {
 	if slices.ContainsFunc(effects, (*effect).inconclusive) {
 		p.FindingsMeaning += " The comparisons below say what would settle an open case."
 	}
-	p.Sections = slices.DeleteFunc(p.Sections, func(sec section) bool { return len(sec.Charts)+len(sec.Tables) == 0 })
+	p.Sections = slices.DeleteFunc(p.Sections, section.empty)
 	return p, nil
+}
+
+func (s *summary) body(dir string, effects []*effect) ([]section, error) {
+	if s.divided() {
+		return s.partSections(dir)
+	}
+	sections, err := s.sections(dir, effects)
+	if len(s.Suite.Figures) > 0 {
+		sections = slices.Insert(sections, 0, section{Title: "Figures", Tables: s.shownTable()})
+	}
+	return sections, err
+}
+
+// sections are the charts and tables of one sweep.
+func (s *summary) sections(dir string, effects []*effect) ([]section, error) {
+	read := func(trial int) (result.Detail, error) { return result.ReadDetail(dir, trial) }
+	percentiles, err := s.percentileSection(read)
+	if err != nil {
+		return nil, err
+	}
+	timeline, err := s.timelineSection(read)
+	if err != nil {
+		return nil, err
+	}
+	charts := []section{s.chosenCharts(), percentiles, s.loadSection(), timeline}
+	if len(s.Suite.Figures) == 0 {
+		charts = []section{s.throughputSection(), percentiles, s.loadSection(), timeline, s.cpuSection()}
+	}
+	return append(charts, s.comparisonSection(effects), s.figureSection()), nil
 }
 
 func (s *summary) figureSection() section {
@@ -100,10 +134,10 @@ func (s *summary) figureSection() section {
 	shown := slices.DeleteFunc(slices.Clone(s.headlines()), func(h headline) bool { return h == committed && !outran })
 	if figures := s.figureColumns(slices.Concat(s.withFaults(shown), generatorFigures)); len(figures) > 0 {
 		t := newTable(append(s.settingColumns(), figures...))
-		if t.Rows > maxOpenRows {
-			t.Folded = fmt.Sprintf("All %d configurations", t.Rows)
+		if s.part != "" {
+			t.Folded = "The table"
 		}
-		sec.Tables = []table{t}
+		sec.Tables = []table{foldedIfLong(t, "configurations")}
 	}
 	return sec
 }

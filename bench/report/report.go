@@ -16,7 +16,7 @@ import (
 const chartFolder = "charts"
 
 // chartName matches the files that sections write, and so spares a reader's own.
-var chartName = regexp.MustCompile(`^(throughput|latency-[a-z-]+|time-line|cpu-per-gb|profiles)-\d+\.svg$`)
+var chartName = regexp.MustCompile(`^(part-\d+-)?(charts|throughput|latency-[a-z-]+|time-line|cpu-per-gb|profiles)-\d+\.svg$`)
 
 // Build reads the run in dir and writes there the files that derive from it.
 func Build(dir string) (*result.Run, error) {

@@ -17,6 +17,7 @@ import (
 type summary struct {
 	*result.Run
 	groups []group
+	part   string // its name, if this is the view of one
 }
 
 // group is one configuration and its trials.
@@ -77,6 +78,8 @@ func (g *group) estimate(metric result.Metric) stats.Estimate { return stats.Med
 
 // swamped reports whether the metric is a latency that only measures how long a queue had to grow.
 func (g *group) swamped(metric result.Metric) bool { return predict.Swamped(g.valid, metric) }
+
+func (g *group) allInvalid() bool { return len(g.valid) == 0 && len(g.invalid) > 0 }
 
 // comparable reports whether there are figures of the metric that mean what its name says.
 func (g *group) comparable(metric result.Metric) bool {

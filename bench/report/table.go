@@ -69,8 +69,28 @@ func (h headline) isRate() bool {
 	return h == throughput || h == committed || h == records || h == seekRate
 }
 
+// label is the title with the unit, if there is one.
+func (h headline) label() string { return strings.TrimSuffix(h.title+", "+h.unit, ", ") }
+
+// spell shows a count whole, and anything else to three digits.
+func (h headline) spell(v float64) string {
+	if h.unit == "" || h.unit == lost.unit {
+		return count(v)
+	}
+	return threeDigits(v)
+}
+
+// count spells a whole number exactly, and so the median of two.
+func count(v float64) string {
+	if 2*v == math.Trunc(2*v) {
+		return strconv.FormatFloat(v, 'f', -1, 64)
+	}
+	return threeDigits(v)
+}
+
 const (
 	absent        = "-"
+	invalid       = "invalid"
 	generatorMark = "†"
 )
 
@@ -118,7 +138,11 @@ func (s *summary) figureColumns(headlines []headline) []column {
 	for _, h := range headlines {
 		c := column{Title: h.title, Unit: h.unit, Figure: true}
 		for _, g := range s.groups {
-			c.Cells = append(c.Cells, g.cell(h))
+			one := g.cell(h)
+			if len(s.Suite.Figures) > 0 && h.metric == s.Suite.Figures[0] && g.allInvalid() {
+				one.Text = invalid
+			}
+			c.Cells = append(c.Cells, one)
 		}
 		if slices.ContainsFunc(c.Cells, func(c cell) bool { return c.Text != absent }) {
 			columns = append(columns, c)
@@ -131,19 +155,16 @@ func (g *group) cell(h headline) cell {
 	e := g.estimate(h.metric)
 	leads := h == throughput || h == seekRate
 	switch {
-	case len(g.valid) == 0 && len(g.invalid) > 0 && leads:
-		return cell{Text: "invalid"}
+	case g.allInvalid() && leads:
+		return cell{Text: invalid}
 	case !e.Exists():
 		return cell{Text: absent}
 	case g.swamped(h.metric):
 		return cell{Text: "saturated"}
 	}
-	spell := threeDigits
-	if h == lost || h == duplicated {
-		spell = func(records float64) string { return strconv.FormatFloat(records, 'f', -1, 64) }
-	}
+	spell := h.spell
 	c := cell{Text: spell(e.Median * h.scale)}
-	if leads && g.marked(result.GeneratorBound) {
+	if (leads || h == records) && g.marked(result.GeneratorBound) {
 		c.Text = generatorMark + c.Text
 	}
 	if e.HasInterval() {

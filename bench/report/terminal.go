@@ -20,34 +20,55 @@ const (
 	gutter           = "  "
 )
 
-// Terminal writes the run's table, findings and caveats as plain text, at most 100 columns wide.
+// Terminal writes the run's tables, findings, predictions and caveats as plain text, at most 100 columns wide.
 func Terminal(w io.Writer, run *result.Run) error {
 	s := summarize(run)
-	var lines []string
-	if s.Suite.Question != "" {
-		lines = wrap(oneLine(s.Suite.Question), "", "")
-	}
-	if figures := s.figureColumns(s.withFaults(s.telling())); len(figures) > 0 {
-		lines = append(lines, s.terminalTables(figures)...)
-		lines = append(lines, "")
-		key := "Medians over repeats. "
-		if slices.ContainsFunc(s.groups, func(g group) bool { return len(g.valid) >= stats.MinSamples }) {
-			key = "Medians over repeats; ± reaches the farther end of the 95% interval. "
+	paragraphs := [][]string{wrap(oneLine(s.Suite.Question), "", "")}
+	if s.divided() {
+		for _, part := range s.parts() {
+			paragraphs = append(paragraphs, wrap(part.heading(), "Part ", "  "), part.terminalTable(), part.terminalFindings())
 		}
-		lines = append(lines, wrap(key+s.latencyMeaning(), "", "")...)
+		paragraphs = append(paragraphs, s.terminalKey())
+	} else if table := s.terminalTable(); len(table) > 0 {
+		paragraphs = append(paragraphs, table, s.terminalKey(), s.terminalFindings())
+	} else {
+		paragraphs = append(paragraphs, s.terminalFindings())
 	}
-	lines = append(lines, "")
-	if findings := s.findings(s.effects()); len(findings) > 0 {
-		for _, finding := range findings {
-			lines = append(lines, wrap(finding, "", "  ")...)
-		}
-		lines = append(lines, "")
-	}
+	var caveats []string
 	for _, caveat := range s.caveats() {
-		lines = append(lines, wrap(caveat, "- ", "  ")...)
+		caveats = append(caveats, wrap(caveat, "- ", "  ")...)
 	}
-	_, err := fmt.Fprintln(w, strings.Trim(strings.Join(lines, "\n"), "\n"))
+	var texts []string
+	for _, lines := range append(paragraphs, wrap(s.score(), "", ""), s.terminalPredictions(), caveats) {
+		if text := strings.Trim(strings.Join(lines, "\n"), "\n"); text != "" {
+			texts = append(texts, text)
+		}
+	}
+	_, err := fmt.Fprintln(w, strings.Join(texts, "\n\n"))
 	return err
+}
+
+func (s *summary) terminalTable() []string {
+	figures := s.figureColumns(s.shown())
+	if len(figures) == 0 {
+		return nil
+	}
+	return s.terminalTables(figures)
+}
+
+func (s *summary) terminalKey() []string {
+	key := "Medians over repeats. "
+	if slices.ContainsFunc(s.groups, func(g group) bool { return len(g.valid) >= stats.MinSamples }) {
+		key = "Medians over repeats; ± reaches the farther end of the 95% interval. "
+	}
+	return wrap(key+s.latencyMeaning(), "", "")
+}
+
+func (s *summary) terminalFindings() (lines []string) {
+	for _, finding := range s.findings(s.effects()) {
+		lines = append(lines, wrap(finding, "", "  ")...)
+	}
+	return lines
 }
 
 // terminalTables lays the figures beside the settings, in as many tables as the width demands.

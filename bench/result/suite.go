@@ -100,7 +100,10 @@ func (m *Manifest) checkParts() error {
 			return fmt.Errorf("configuration %d belongs to none of the parts", i+1)
 		}
 	}
-	for _, part := range m.Suite.Parts {
+	for i, part := range m.Suite.Parts {
+		if !slices.ContainsFunc(m.Configurations, func(c Configuration) bool { return m.Suite.partOf(c.Values) == &m.Suite.Parts[i] }) {
+			return fmt.Errorf("part %.100q has no configuration", part.Name)
+		}
 		for _, axis := range part.Sweep {
 			if !hasAxis(m.Suite.Sweep, axis.Name) {
 				return fmt.Errorf("part %.100q sweeps %.100q, and the suite does not", part.Name, axis.Name)

@@ -51,4 +51,5 @@ func (b Bound) below(v float64) bool {
 	return v > b.high || b.strict && v == b.high && !math.IsInf(v, 1)
 }
 
-func (b Bound) allows(v float64) bool { return !b.above(v) && !b.below(v) }
+// Allows reports whether the value meets the bound.
+func (b Bound) Allows(v float64) bool { return !b.above(v) && !b.below(v) }

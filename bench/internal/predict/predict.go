@@ -42,6 +42,7 @@ type Finding struct {
 	Verdict     Verdict
 	Value       stats.Estimate // of the figure, or of its ratio in each repeat
 	Least, Most float64        // among the trials
+	ByInterval  bool           // the verdict rests on the value's interval, and not on every trial
 	Note        string         // what the value does not show
 }
 
@@ -89,21 +90,23 @@ func (f Finding) judged(own, partner []result.Trial) Finding {
 		return f.unmeasured("saturated")
 	}
 	samples := f.samples(valid(own), valid(partner))
-	if refuting := f.refutingInvalid(own, bound); len(refuting) > 0 {
+	refuting := f.refutingInvalid(own, bound)
+	if len(refuting) > 0 {
 		samples, f.Note = append(samples, refuting...), "counts an invalid trial"
 	}
 	if len(samples) == 0 {
 		return f.unmeasured("no valid trial has the figure")
 	}
 	f.Value, f.Least, f.Most = median(samples), slices.Min(samples), slices.Max(samples)
+	f.ByInterval = f.Value.HasInterval() && !bound.exact() && len(refuting) == 0
 	switch {
-	case !f.Value.HasInterval() || bound.exact() || f.Note != "":
-		if !bound.allows(f.Least) || !bound.allows(f.Most) {
+	case !f.ByInterval:
+		if !bound.Allows(f.Least) || !bound.Allows(f.Most) {
 			f.Verdict = DidNotHold
 		}
 	case bound.above(f.Value.High) || bound.below(f.Value.Low):
 		f.Verdict = DidNotHold
-	case !bound.allows(f.Value.Low) || !bound.allows(f.Value.High):
+	case !bound.Allows(f.Value.Low) || !bound.Allows(f.Value.High):
 		f.Verdict = Inconclusive
 	}
 	return f
