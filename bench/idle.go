@@ -2,7 +2,6 @@ package bench
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/highwater-log/highwater/bench/internal/suite"
@@ -20,22 +19,23 @@ func (f *fleet) idleCPU(s *site) (total time.Duration, known bool) {
 
 // awaitCalm lets a Kafka finish compiling and collecting after its trial before
 // another cluster is measured. Pausing it instead would expire its sessions.
+// Each is judged alone, since the heartbeats of many idle clusters add up to more than calm.
 func (f *fleet) awaitCalm(ctx context.Context, s *site) {
 	const look, calm, patience = 200 * time.Millisecond, 0.1, 3 * time.Second // calm is in cores
-	if !slices.ContainsFunc(f.sites, func(other *site) bool { return other != s && other.config.Target == suite.Kafka && other.isStirred }) {
-		return
-	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	for before, _ := f.idleCPU(s); pause(ctx, look); {
-		after, _ := f.idleCPU(s)
-		if (after - before).Seconds() < calm*look.Seconds() {
-			break
-		}
-		before = after
-	}
 	for _, other := range f.sites {
+		if other == s || other.config.Target != suite.Kafka || !other.isStirred {
+			continue
+		}
 		other.isStirred = false
+		for before, _ := other.cpu(); pause(ctx, look); {
+			after, _ := other.cpu()
+			if (after - before).Seconds() < calm*look.Seconds() {
+				break
+			}
+			before = after
+		}
 	}
 }
 

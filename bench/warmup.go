@@ -37,8 +37,11 @@ func (r *runner) warmUp(ctx context.Context, s *site) error {
 	}
 	s.isWarm = true
 	limit := s.config.KafkaWarmUp
-	r.say(fmt.Sprintf("Warming Kafka up until its throughput stops climbing, for at most %v.", limit))
 	w := result.WarmUp{Configurations: r.plan.Sharing(s.config), MBPerSecond: []float64{}}
+	if limit == 0 {
+		return r.results.AddWarmUp(w) // so that the report calls it cold
+	}
+	r.say(fmt.Sprintf("Warming Kafka up until its throughput stops climbing, for at most %v.", limit))
 	loads, began := r.plan.WarmUpRound(s.config), time.Now()
 	for !w.Settled && time.Since(began) < limit {
 		rate, err := r.warmUpRound(ctx, s, loads)

@@ -74,19 +74,20 @@ parts:
       cluster: fresh
       kafka.warmup: 0
       kafka:repeat: 1
-      rate: 200
+      rate: 1000
       warmup: 0
-      duration: 100ms
+      duration: 500ms
     figures: [start_ms, broker_memory_mb]
   - name: kill-leader
     question: The gap after kill -9 of a leader
     settings:
       cluster: fresh
       kafka.warmup: 0
+      repeat: 3
       kafka:repeat: 1
       kafka:duration: 13s
       client: stock
-      rate: 200
+      rate: 1000
       controllers: 1
     faults: ["100ms: kill leader"]
     figures: [unavailable_ms, lost]
@@ -96,10 +97,11 @@ parts:
     settings:
       cluster: fresh
       kafka.warmup: 0
+      repeat: 3
       kafka:repeat: 1
       kafka:duration: 16s
       client: stock
-      rate: 200
+      rate: 1000
     faults: ["100ms: kill controller"]
     figures: [unavailable_ms, lost]
 

@@ -10,7 +10,9 @@ import (
 
 const (
 	// warmUpRound is long enough to tell a rate from noise.
-	warmUpRound    = 5 * time.Second
+	warmUpRound = 5 * time.Second
+	// minWarmUpLoad keeps a round of many loads from being mostly the making and deleting of topics.
+	minWarmUpLoad  = time.Second
 	maxWarmUpLoads = 16
 	warmUpBytes    = 500_000_000
 	warmUpFill     = 100_000_000
@@ -38,9 +40,10 @@ func (p *Plan) WarmUpRound(c *Config) []Config {
 		}
 	}
 	round := make([]Config, min(len(loads), maxWarmUpLoads))
+	length := min(max(warmUpRound, time.Duration(len(round))*minWarmUpLoad), c.KafkaWarmUp)
 	for i := range round {
 		round[i] = loads[i*len(loads)/len(round)]
-		round[i].spec.Duration = max(min(warmUpRound, c.KafkaWarmUp)/time.Duration(len(round)), 10*time.Millisecond)
+		round[i].spec.Duration = max(length/time.Duration(len(round)), 10*time.Millisecond)
 	}
 	return round
 }
