@@ -76,7 +76,7 @@ func foldedIfLong(t table, rows string) table {
 func (s *summary) chosenCharts() section {
 	sec := section{Title: "Charts", Notes: []string{dotsMeaning}}
 	for _, h := range s.chosen() {
-		// Equal dots say no more than the table does.
+		// One row, or rows of zeros, would say no more than the table does.
 		if len(s.groups) > 1 && s.anyNonZero(h.metric) {
 			s.addDots(&sec, h)
 		}

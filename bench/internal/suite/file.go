@@ -168,6 +168,10 @@ func (f file) eachPair(n ast.Node, what string, visit func(key config.Entry, val
 	}
 	for pairs := mapping.MapRange(); pairs.Next(); {
 		key := config.Entry{Name: strings.TrimSpace(pairs.Key().GetToken().Value), Origin: f.origin(pairs.Key())}
+		// The parser ends a name at its first colon there.
+		if flow, ok := n.(*ast.MappingNode); ok && flow.IsFlowStyle && (Target(key.Name) == Kafka || Target(key.Name) == Highwater) {
+			return blame(key, fmt.Errorf(`within braces, quote a name that holds a colon: {"%s:repeat": 1}`, key.Name))
+		}
 		if err := visit(key, pairs.Value()); err != nil {
 			return err
 		}
