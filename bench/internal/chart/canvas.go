@@ -1,6 +1,6 @@
-// Package chart draws a report's charts as SVG, with gonum/plot. Every chart
-// is as narrow as a phone, so that a page can lay them out in any number of
-// columns, and the same data always gives the same bytes.
+// Package chart draws a report's charts as SVG, with gonum/plot. A chart is
+// as narrow as a phone unless it asks to be wide, so that a page can lay them out
+// in any number of columns, and the same data always gives the same bytes.
 package chart
 
 import (
@@ -93,10 +93,10 @@ func fit(label string, style text.Style, room vg.Length) string {
 }
 
 // titleLines breaks a title between words, into three lines at most.
-func titleLines(title string) []string {
+func titleLines(title string, room vg.Length) []string {
 	var lines []string
 	for word := range strings.FieldsSeq(printable(title)) {
-		if last := len(lines) - 1; last == 2 || last >= 0 && large.Width(lines[last]+" "+word) <= inner {
+		if last := len(lines) - 1; last == 2 || last >= 0 && large.Width(lines[last]+" "+word) <= room {
 			lines[last] += " " + word
 		} else {
 			lines = append(lines, word)
@@ -113,8 +113,8 @@ type sheet struct {
 }
 
 // newSheet draws the title, with so much room beneath it.
-func newSheet(title string, body vg.Length) *sheet {
-	lines := titleLines(title)
+func newSheet(title string, width, body vg.Length) *sheet {
+	lines := titleLines(title, width-2*margin)
 	svg := vgsvg.New(width, body+vg.Length(len(lines))*lineHeight+3*margin)
 	s := &sheet{svg, title, draw.Crop(draw.New(rounding{svg}), margin, -margin, margin, -margin)}
 	for _, line := range lines {
@@ -134,7 +134,7 @@ func (s *sheet) take(height vg.Length) draw.Canvas {
 
 func (s *sheet) write(line string, style text.Style) {
 	strip := s.take(lineHeight)
-	strip.FillText(style, vg.Point{X: strip.Min.X, Y: strip.Center().Y}, fit(line, style, inner))
+	strip.FillText(style, vg.Point{X: strip.Min.X, Y: strip.Center().Y}, fit(line, style, strip.Size().X))
 }
 
 // These match only within tags, because quotes and angle brackets in text are escaped.

@@ -18,6 +18,8 @@ type Dots struct {
 	Heading string  // says what the rows' labels are
 	Axis    string  // the figure and its unit
 	Reach   float64 // the axis goes at least this far, so that charts can share a scale
+	Par     float64 // unless 0, an upright line marks this value
+	Wide    bool    // twice the width, for long labels
 	Rows    []Row
 }
 
@@ -28,7 +30,22 @@ type Row struct {
 	Samples   []float64
 	Median    float64
 	Low, High float64 // equal if there is no interval
+	Target    float64 // unless 0, an open diamond marks it
 	Text      string  // stands at the right: the median, or why there is none
+}
+
+func (d Dots) width() vg.Length {
+	if d.Wide {
+		return 2 * width
+	}
+	return width
+}
+
+func (d Dots) label(r Row) string {
+	if d.Wide {
+		return fit(r.Label, small, 3*maxRowLabel)
+	}
+	return fit(r.Label, small, maxRowLabel)
 }
 
 // SVG draws the chart.
@@ -38,16 +55,20 @@ func (d Dots) SVG() []byte {
 	if d.Heading != "" {
 		heading = lineHeight
 	}
-	s := newSheet(d.Title, heading+body)
+	s := newSheet(d.Title, d.width(), heading+body)
 	if d.Heading != "" {
 		s.write(d.Heading, small)
 	}
 	var values span
-	values.add(Linear, d.Reach)
+	values.add(Linear, d.Reach, d.Par)
 	var left, right vg.Length
 	for _, r := range d.Rows {
 		values.add(Linear, r.Samples...)
-		left, right = max(left, small.Width(fit(r.Label, small, maxRowLabel))), max(right, small.Width(r.Text))
+		values.add(Linear, r.High, r.Target)
+		left, right = max(left, small.Width(d.label(r))), max(right, small.Width(r.Text))
+	}
+	if d.Wide {
+		left *= 1.2 // A viewer without Arial draws wider letters, and a long label would reach into the plot.
 	}
 	p := newPlot()
 	p.HideY()
@@ -63,12 +84,19 @@ func (d Dots) paint(c draw.Canvas, p *plot.Plot) {
 	x, y := p.Transforms(&c)
 	flushRight := small
 	flushRight.XAlign = draw.XRight
+	if d.Par != 0 {
+		c.StrokeLine2(rule(0.7), x(d.Par), c.Min.Y, x(d.Par), c.Max.Y)
+	}
 	for i, r := range d.Rows {
 		middle := y(float64(len(d.Rows)-i) - 0.5)
 		if r.Label != "" {
-			c.FillText(small, vg.Point{X: margin, Y: middle}, fit(r.Label, small, maxRowLabel))
+			c.FillText(small, vg.Point{X: margin, Y: middle}, d.label(r))
 		}
-		c.FillText(flushRight, vg.Point{X: width - margin, Y: middle}, r.Text)
+		c.FillText(flushRight, vg.Point{X: d.width() - margin, Y: middle}, r.Text)
+		if r.Target != 0 {
+			c.SetLineStyle(rule(0.8))
+			c.Stroke(diamond(nil, vg.Point{X: x(r.Target), Y: middle}, 6))
+		}
 		if len(r.Samples) == 0 {
 			continue
 		}

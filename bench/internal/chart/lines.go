@@ -73,7 +73,7 @@ func (l Lines) SVG() []byte {
 	}
 	keys, keyRows := l.placeKeys()
 	rows := vg.Length(len(l.Marks) + len(l.Lanes) + len(l.Panels) + keyRows)
-	s := newSheet(l.Title, rows*lineHeight+vg.Length(len(l.Panels))*(height+2*margin)+axisHeight)
+	s := newSheet(l.Title, width, rows*lineHeight+vg.Length(len(l.Panels))*(height+2*margin)+axisHeight)
 	var horizontal plot.Axis
 	horizontal.Scale = plot.LinearScale{}
 	l.X.Scale.apply(&horizontal, l.xSpan())

@@ -53,3 +53,6 @@ func (b Bound) below(v float64) bool {
 
 // Allows reports whether the value meets the bound.
 func (b Bound) Allows(v float64) bool { return !b.above(v) && !b.below(v) }
+
+// Ends returns the least and the greatest value of the bound. One may be infinite.
+func (b Bound) Ends() (low, high float64) { return b.low, b.high }
