@@ -50,6 +50,7 @@ var importOrder = []string{
 	"bench/internal/security",
 	"bench/report",
 	"bench",
+	"bench/internal/publish",
 	"cmd/highwater",
 	"cmd/highwater/internal/failure",
 	"cmd/highwater/internal/interop",
