@@ -139,15 +139,6 @@ func (c *Cluster) Signal(id int32, sig syscall.Signal) error {
 	return p.signal(sig)
 }
 
-// KillNode kills a node and waits until it is gone.
-func (c *Cluster) KillNode(id int32) error {
-	p := c.running(id)
-	if p == nil {
-		return errNotRunning(id)
-	}
-	return kill(p)
-}
-
 // StopNode lets a node hand over its partitions and close its logs. If ctx ends
 // first, the node is killed.
 func (c *Cluster) StopNode(ctx context.Context, id int32) error {

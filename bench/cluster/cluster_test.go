@@ -206,7 +206,7 @@ func TestAnOpenedClusterStopsCleanlyEvenIfPaused(t *testing.T) {
 
 func TestANodeJustLaunchedCanBeStopped(t *testing.T) {
 	c := start(t, Spec{Dir: t.TempDir(), Brokers: 1})
-	check(t, c.KillNode(1))
+	check(t, c.KillNodes(1))
 	check(t, c.RestartNode(1))
 	check(t, c.Stop(t.Context()))
 }
@@ -248,7 +248,7 @@ func TestCPUTimeNeverFallsAcrossFaults(t *testing.T) {
 	var last time.Duration
 	for i, step := range []func() error{
 		func() error { return nil },
-		func() error { return c.KillNode(1) },
+		func() error { return c.KillNodes(1) },
 		func() error { return c.StopNode(t.Context(), 2) },
 		func() error { return errors.Join(c.RestartNode(1), c.RestartNode(2), c.AwaitReady(t.Context())) },
 	} {

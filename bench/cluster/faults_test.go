@@ -73,7 +73,7 @@ func TestFaultsThatTheClusterWasNotPreparedForAreRefused(t *testing.T) {
 	c := start(t, Spec{Dir: t.TempDir(), Brokers: 1})
 	wantError(t, c.PowerOff(1), SyncJournalSetting)
 	wantError(t, c.SetLinks(1, 0, true), "without control of its links")
-	_, err := Spec{Dir: t.TempDir(), Brokers: 1, Links: true, Detached: true}.Check()
+	_, _, err := Spec{Dir: t.TempDir(), Brokers: 1, Links: true, Detached: true}.plan()
 	wantError(t, err, "links")
 }
 

@@ -41,7 +41,7 @@ func TestKafkaIsRefusedSettingsThatItWouldIgnore(t *testing.T) {
 	spec := Spec{Dir: t.TempDir(), Brokers: 1, KafkaHome: fakeKafkaHome(t, t.TempDir())}
 	for name, want := range map[string]string{metricsSetting: "highwater's alone", "log.segment.byte": "log.segment.bytes"} {
 		spec.Settings = set(name, "1")
-		_, err := spec.Check()
+		_, _, err := spec.plan()
 		wantError(t, err, want)
 	}
 }
@@ -61,7 +61,7 @@ func TestKafkaNodesStartStopAndReturnWiped(t *testing.T) {
 	if memory, err := c.Memory(); memory == 0 || opened.Nodes()[0].PID != node.PID {
 		t.Errorf("%d bytes (%v), and process %d was found as %d", memory, err, node.PID, opened.Nodes()[0].PID)
 	}
-	check(t, c.KillNode(1))
+	check(t, c.KillNodes(1))
 	check(t, os.RemoveAll(node.DataDir()))
 	check(t, c.RestartNode(1))
 	check(t, c.AwaitReady(t.Context()))

@@ -49,14 +49,7 @@ func (c *Cluster) Spec() Spec {
 	}
 }
 
-// Check returns the error with which Start would refuse the Spec, and the
-// warnings it would give. It changes nothing.
-func (s Spec) Check() (warnings []string, err error) {
-	_, warnings, err = s.plan()
-	return warnings, err
-}
-
-// plan joins the Spec to what its folder records.
+// plan joins the Spec to what its folder records, and changes nothing.
 func (s Spec) plan() (l layout, warnings []string, err error) {
 	l, err = readLayout(s.Dir)
 	switch {

@@ -15,7 +15,7 @@ import (
 // folder already holds. It returns when every broker knows of all the others.
 // If it fails, the nodes that it launched are gone.
 func Start(ctx context.Context, spec Spec) (*Cluster, error) {
-	if _, err := spec.Check(); err != nil { // before the folder is made
+	if _, _, err := spec.plan(); err != nil { // before the folder is made
 		return nil, err
 	}
 	unlock, err := lockFolder(spec.Dir)

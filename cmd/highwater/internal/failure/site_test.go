@@ -48,7 +48,7 @@ func startSite(t testing.TB, brokers, controllers int, settings ...string) local
 
 func (s localSite) kill(id int32) {
 	s.t.Helper()
-	must(s.t, s.KillNode(id))
+	must(s.t, s.KillNodes(id))
 }
 
 func (s localSite) stop(id int32) {
