@@ -4,6 +4,7 @@ settings:
   # 108 trials in about three minutes. For narrower intervals, raise duration and repeat.
   warmup: 250ms
   duration: 1350ms
+  pretouch: 3GB
 sweep:
   rate: [max, 2000]
   acks: [0, 1, all]

@@ -7,6 +7,7 @@ settings:
   warmup: 250ms
   duration: 3s
   max.bytes: 4GB
+  pretouch: 6GB
 
 parts:
   - name: batch-size

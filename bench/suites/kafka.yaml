@@ -6,6 +6,7 @@ settings:
   min.insync.replicas: 2
   warmup: 250ms
   duration: 3s
+  pretouch: 11GB
 sweep:
   target: [kafka, highwater]
 

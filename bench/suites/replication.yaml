@@ -7,6 +7,7 @@ settings:
   client: raw
   warmup: 250ms
   duration: 3s
+  pretouch: 6GB
 sweep:
   replication.factor: [1, 2, 3, 5]
 
