@@ -15,10 +15,6 @@ import (
 // so that little is left for the final sync.
 const writebackBytes = 4 << 20
 
-// largestFolio is the most that the page cache holds as one piece, which it evicts
-// only if asked for all of it.
-const largestFolio = 2 << 20
-
 // Segment describes a sealed segment.
 type Segment struct {
 	Base, End int64 // End is the next segment's base
@@ -200,7 +196,6 @@ func (w *Rewrite) Write(batches []byte) (n int, err error) {
 		return 0, ErrAborted
 	}
 	if err = inOrder(w.pass.Err, func() error { return w.index(batches) }); err == nil {
-		w.evictOld(w.out.size-largestFolio, w.out.size+int64(len(batches)))
 		n, err = w.out.Write(batches)
 		err = w.pass.log.store.fail(err)
 	}
@@ -213,28 +208,6 @@ func (w *Rewrite) Write(batches []byte) (n int, err error) {
 		w.writeback = w.out.size
 	}
 	return n, nil
-}
-
-// evictOld takes a range of the run's bytes out of the page cache. The run gives
-// up as much as its replacement has taken, and has been read at least that far,
-// so a rewrite reuses that memory and displaces nothing else.
-func (w *Rewrite) evictOld(from, to int64) {
-	l := w.pass.log
-	for _, s := range w.run {
-		if start, end := max(from, 0), min(to, s.Size); start < end {
-			l.viewMu.Lock()
-			h := s.segment.handle
-			if h != nil {
-				h.pin()
-			}
-			l.viewMu.Unlock()
-			if h != nil {
-				h.file.Evict(start, end-start)
-				h.release()
-			}
-		}
-		from, to = from-s.Size, to-s.Size
-	}
 }
 
 func (w *Rewrite) index(batches []byte) error {

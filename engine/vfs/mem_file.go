@@ -106,7 +106,6 @@ func (f *memFile) Sync() error {
 }
 
 func (f *memFile) StartSync(_, _ int64) {}
-func (f *memFile) Evict(_, _ int64)     {}
 
 func (f *memFile) Map(int) (Mapping, error) {
 	var mapping Mapping

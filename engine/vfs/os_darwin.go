@@ -13,6 +13,5 @@ func syncData(fd int) error {
 }
 
 func (f *osFile) StartSync(_, _ int64) {}
-func (f *osFile) Evict(_, _ int64)     {}
 
 const errNoAttribute = unix.ENOATTR

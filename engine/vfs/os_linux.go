@@ -31,8 +31,4 @@ func (f *osFile) StartSync(position, length int64) {
 	_ = unix.SyncFileRange(f.fd, position, length, unix.SYNC_FILE_RANGE_WRITE)
 }
 
-func (f *osFile) Evict(position, length int64) {
-	_ = unix.Fadvise(f.fd, position, length, unix.FADV_DONTNEED) // Only advice.
-}
-
 const errNoAttribute = unix.ENODATA

@@ -65,9 +65,6 @@ type File interface {
 	Sync() error
 	// StartSync hints that a range will soon be synced. It does not wait.
 	StartSync(position, length int64)
-	// Evict hints that a range will not be read again, so that the memory that
-	// caches it may be reused. Bytes that are not yet on the disk stay cached.
-	Evict(position, length int64)
 	// Map maps up to length bytes read-only. The file may be shorter and grow
 	// into the mapping, which outlives Close.
 	Map(length int) (Mapping, error)
