@@ -35,6 +35,12 @@ func BenchmarkValidate(b *testing.B) {
 	})
 }
 
+func BenchmarkEachKey(b *testing.B) {
+	benchmarkBatches(b, func(batch Batch) func() {
+		return func() { must(0, batch.EachKey(func(int64, []byte, bool) error { return nil })) }
+	})
+}
+
 func BenchmarkFilter(b *testing.B) {
 	benchmarkBatches(b, func(batch Batch) func() {
 		filter := Filter{Keep: func(index int, _ int64) bool { return index%4 == 0 }}
