@@ -26,7 +26,7 @@ var importOrder = []string{
 	"replica/internal/meta",
 	"replica/internal/controller",
 	"replica/internal/group",
-	"replica",
+	"replica/internal/live",
 	"replica/broker",
 	"replica/internal/sim",
 	"bench/internal/sheet",

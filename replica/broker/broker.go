@@ -14,9 +14,9 @@ import (
 	"github.com/highwater-log/highwater/cleaner"
 	"github.com/highwater-log/highwater/engine"
 	"github.com/highwater-log/highwater/netio"
-	"github.com/highwater-log/highwater/replica"
 	"github.com/highwater-log/highwater/replica/config"
 	"github.com/highwater-log/highwater/replica/internal/controller"
+	"github.com/highwater-log/highwater/replica/internal/live"
 	"github.com/highwater-log/highwater/replica/internal/meta"
 	"github.com/highwater-log/highwater/replica/internal/peer"
 )
@@ -36,7 +36,7 @@ type broker struct {
 	cfg        config.Broker // Without dynamic settings, which are in the replicas' view.
 	log        *slog.Logger
 	store      *engine.Store
-	replicas   *replica.Manager
+	replicas   *live.Manager
 	controller *controller.Client
 	groups     *coordinator
 	cleaner    *cleaner.Pool
@@ -65,7 +65,7 @@ func startBroker(cfg config.Broker, store *engine.Store, peers *peer.Mux, log *s
 		sessionSlots: semaphore.NewWeighted(int64(cfg.FetchSessionSlots)),
 		producerIDs:  make(chan idBlock, 1),
 		followers: netio.NewServer(netio.Options{
-			Limits: replica.LinkLimits(cfg), Admit: netio.AtMost(maxFollowerConnections), Sendfile: cfg.Sendfile, Log: log,
+			Limits: live.LinkLimits(cfg), Admit: netio.AtMost(maxFollowerConnections), Sendfile: cfg.Sendfile, Log: log,
 		}),
 	}
 	b.clients = netio.NewServer(netio.Options{
@@ -74,15 +74,15 @@ func startBroker(cfg config.Broker, store *engine.Store, peers *peer.Mux, log *s
 	})
 	b.producerIDs <- idBlock{}
 	b.running, b.cancel = context.WithCancel(context.Background())
-	replicaOptions := replica.Options{
+	replicaOptions := live.Options{
 		Config: cfg, Store: store, Log: log, Now: time.Now,
-		NewLeader: func(f *replica.Fetcher) { b.tasks.Go(func() { f.Run(b.running) }) },
+		NewLeader: func(f *live.Fetcher) { b.tasks.Go(func() { f.Run(b.running) }) },
 	}
 	if cfg.MetricsListen != "" {
 		b.timings = newTimings()
 		replicaOptions.Observe = b.timings.observeStage
 	}
-	b.replicas = replica.NewManager(replicaOptions)
+	b.replicas = live.NewManager(replicaOptions)
 	b.cleaner = cleaner.Start(cleanerConfig(cfg.Cleaner), b.compactedLogs, log)
 	b.groups = newCoordinator(b)
 	replication := peers.Listener(peer.Replication)

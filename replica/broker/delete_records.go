@@ -6,14 +6,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/highwater-log/highwater/replica"
+	"github.com/highwater-log/highwater/replica/internal/live"
 )
 
 func init() { register(kmsg.DeleteRecords, 0, 2, (*client).deleteRecords) }
 
 // deletion is a new log start that the followers have yet to reach.
 type deletion struct {
-	partition *replica.Partition
+	partition *live.Partition
 	offset    int64
 	answer    *kmsg.DeleteRecordsResponseTopicPartition
 }
@@ -47,7 +47,7 @@ func (c *client) deleteRecords(req *kmsg.DeleteRecordsRequest) kmsg.Response {
 	return resp
 }
 
-func (d *deletion) begin(t *replica.Topic, asked kmsg.DeleteRecordsRequestTopicPartition) (err error) {
+func (d *deletion) begin(t *live.Topic, asked kmsg.DeleteRecordsRequestTopicPartition) (err error) {
 	if d.partition, err = t.Partition(asked.Partition); err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (d *deletion) begin(t *replica.Topic, asked kmsg.DeleteRecordsRequestTopicP
 
 // await returns the low watermark once every live replica has deleted too.
 func (d *deletion) await(ctx context.Context) (int64, error) {
-	changed := make(replica.Signal, 1)
+	changed := make(live.Signal, 1)
 	d.partition.Watch(changed)
 	defer d.partition.Unwatch(changed)
 	for {

@@ -8,8 +8,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/highwater-log/highwater/engine"
-	"github.com/highwater-log/highwater/replica"
 	"github.com/highwater-log/highwater/replica/config"
+	"github.com/highwater-log/highwater/replica/internal/live"
 	"github.com/highwater-log/highwater/replica/internal/meta"
 )
 
@@ -31,7 +31,7 @@ type configOwner struct {
 	overrides []config.Entry
 }
 
-func (r configResource) find(view *replica.View) (configOwner, error) {
+func (r configResource) find(view *live.View) (configOwner, error) {
 	switch {
 	case r.kind == kmsg.ConfigResourceTypeTopic:
 		if t := view.Topic(r.name); t != nil {
@@ -78,7 +78,7 @@ func (c *client) describeConfigs(req *kmsg.DescribeConfigsRequest) kmsg.Response
 	return resp
 }
 
-func settingsOf(resource configResource, view *replica.View) ([]config.Description, error) {
+func settingsOf(resource configResource, view *live.View) ([]config.Description, error) {
 	switch owner, err := resource.find(view); {
 	case err != nil:
 		return nil, err

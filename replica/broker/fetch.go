@@ -6,7 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/highwater-log/highwater/replica"
+	"github.com/highwater-log/highwater/replica/internal/live"
 )
 
 // Every Fetch on the client listener is a consumer's, whatever replica id it claims.
@@ -20,7 +20,7 @@ const (
 // fetchResult is the answer for one partition.
 type fetchResult struct {
 	source *fetchSource
-	replica.Committed
+	live.Committed
 	err error
 	// redirect is a closer replica, or noReplica.
 	redirect int32
@@ -95,9 +95,9 @@ func (c *client) readReady(session *fetchSession, req *kmsg.FetchRequest) (resul
 	return results, enough || bytes >= int(req.MinBytes)
 }
 
-func (c *client) read(result *fetchResult, view *replica.View, req *kmsg.FetchRequest, maxBytes int, atLeastOne bool) {
+func (c *client) read(result *fetchResult, view *live.View, req *kmsg.FetchRequest, maxBytes int, atLeastOne bool) {
 	source := result.source
-	reader := replica.Reader{LeaderEpoch: source.leaderEpoch, FromFollower: req.Version >= firstFollowerFetch}
+	reader := live.Reader{LeaderEpoch: source.leaderEpoch, FromFollower: req.Version >= firstFollowerFetch}
 	if source.lastEpoch >= 0 {
 		epoch, end, err := source.partition.EpochEnd(reader, source.lastEpoch)
 		if err == nil && (end < 0 || source.offset < source.partition.Log().StartOffset()) {

@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/highwater-log/highwater/replica"
+	"github.com/highwater-log/highwater/replica/internal/live"
 )
 
 // Session epochs with a meaning of their own.
@@ -36,7 +36,7 @@ type fetchSession struct {
 
 	mu      sync.Mutex
 	ready   []*fetchSource // May have something to report, longest waiting first.
-	changed replica.Signal
+	changed live.Signal
 }
 
 type topicPartition struct {
@@ -52,7 +52,7 @@ type fetchSource struct {
 	maxBytes               int
 	leaderEpoch, lastEpoch int32
 
-	partition *replica.Partition // Nil until resolved.
+	partition *live.Partition // Nil until resolved.
 	// What the consumer was last told.
 	logStart, highWatermark int64
 	isReady                 bool // Guarded by the session's lock.
@@ -88,7 +88,7 @@ func (c *client) beginSession(req *kmsg.FetchRequest) *fetchSession {
 	if c.session != nil && (wanted || c.session.id == req.SessionID) {
 		c.endSession()
 	}
-	s := &fetchSession{sources: map[topicPartition]*fetchSource{}, full: true, changed: make(replica.Signal, 1)}
+	s := &fetchSession{sources: map[topicPartition]*fetchSource{}, full: true, changed: make(live.Signal, 1)}
 	s.update(req)
 	if wanted && c.mayKeep(s, req) && c.sessionSlots.TryAcquire(1) {
 		s.id, s.nextEpoch, s.watching = rand.Int32N(math.MaxInt32)+1, 1, true
@@ -224,13 +224,13 @@ func (r *fetchResult) isNews() bool {
 }
 
 // resolve finds the source's partition, which changes if the topic is recreated.
-func (source *fetchSource) resolve(view *replica.View) error {
+func (source *fetchSource) resolve(view *live.View) error {
 	p, err := view.Topic(source.topic).Partition(source.index)
 	source.attach(p)
 	return err
 }
 
-func (source *fetchSource) attach(p *replica.Partition) {
+func (source *fetchSource) attach(p *live.Partition) {
 	if old := source.partition; old != p && source.session.watching {
 		if old != nil {
 			old.Unwatch(source)
@@ -242,7 +242,7 @@ func (source *fetchSource) attach(p *replica.Partition) {
 	source.partition = p
 }
 
-// Changed implements replica.Watcher.
+// Changed implements live.Watcher.
 func (source *fetchSource) Changed() {
 	source.markReady()
 	source.session.changed.Changed()

@@ -13,8 +13,8 @@ import (
 
 	"github.com/highwater-log/highwater/engine"
 	"github.com/highwater-log/highwater/engine/record"
-	"github.com/highwater-log/highwater/replica"
 	"github.com/highwater-log/highwater/replica/internal/group"
+	"github.com/highwater-log/highwater/replica/internal/live"
 	"github.com/highwater-log/highwater/replica/internal/meta"
 )
 
@@ -27,21 +27,21 @@ const (
 // a group.Shard its clock, lock and log.
 type term struct {
 	broker    *broker
-	partition *replica.Partition
+	partition *live.Partition
 	topicID   meta.TopicID
 	epoch     int32
 	ctx       context.Context
 	cancel    context.CancelFunc
-	wake      replica.Signal
+	wake      live.Signal
 
 	mu    sync.Mutex
 	shard *group.Shard // Nil while loading.
 	due   time.Time    // When run wakes by itself, or zero.
 }
 
-func (co *coordinator) beginTerm(p *replica.Partition, topicID meta.TopicID, epoch int32) *term {
+func (co *coordinator) beginTerm(p *live.Partition, topicID meta.TopicID, epoch int32) *term {
 	b := co.broker
-	t := &term{broker: b, partition: p, topicID: topicID, epoch: epoch, wake: make(replica.Signal, 1)}
+	t := &term{broker: b, partition: p, topicID: topicID, epoch: epoch, wake: make(live.Signal, 1)}
 	t.ctx, t.cancel = context.WithCancel(b.running)
 	b.tasks.Go(func() {
 		p.Watch(t.wake)
@@ -178,9 +178,9 @@ func replayBatches(shard *group.Shard, batches []byte) (next int64, err error) {
 func (t *term) Append(batch record.Batch) (int64, error) {
 	log, answer := t.partition.Log(), make(writeAnswer, 1)
 	before := log.EndOffset()
-	var out replica.Outbox
+	var out live.Outbox
 	deadline := time.Now().Add(t.broker.cfg.Groups.CommitTimeout)
-	t.partition.Append([]replica.Write{{Batch: batch, Commit: true, Deadline: deadline, Waiter: answer}}, &out)
+	t.partition.Append([]live.Write{{Batch: batch, Commit: true, Deadline: deadline, Waiter: answer}}, &out)
 	out.Flush()
 	if end := log.EndOffset(); end > before { // Nothing else writes to this log.
 		return end, nil
@@ -191,8 +191,8 @@ func (t *term) Append(batch record.Batch) (int64, error) {
 // writeAnswer has room for the one answer to a write.
 type writeAnswer chan error
 
-// Answer implements replica.Waiter.
-func (w writeAnswer) Answer(_ int64, err error) replica.Flusher {
+// Answer implements live.Waiter.
+func (w writeAnswer) Answer(_ int64, err error) live.Flusher {
 	w <- err
 	return nil
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/highwater-log/highwater/replica"
 	"github.com/highwater-log/highwater/replica/config"
+	"github.com/highwater-log/highwater/replica/internal/live"
 	"github.com/highwater-log/highwater/replica/internal/meta"
 )
 
@@ -59,7 +59,7 @@ func (c *client) alter(alterations []alteration, validateOnly bool) []error {
 	return errs
 }
 
-func (a alteration) command(view *replica.View) (meta.AlterConfig, error) {
+func (a alteration) command(view *live.View) (meta.AlterConfig, error) {
 	if err := a.checkForm(); err != nil {
 		return meta.AlterConfig{}, err
 	}
@@ -106,7 +106,7 @@ func (a alteration) checkForm() error {
 	return nil
 }
 
-func (o configOwner) editedValue(edit configEdit, view *replica.View) (string, error) {
+func (o configOwner) editedValue(edit configEdit, view *live.View) (string, error) {
 	if edit.Op == kmsg.IncrementalAlterConfigOpSet {
 		return *edit.Value, nil
 	}
@@ -135,7 +135,7 @@ func listItems(list string) []string {
 }
 
 // check says whether o could have these overrides.
-func (o configOwner) check(overrides []config.Entry, view *replica.View) error {
+func (o configOwner) check(overrides []config.Entry, view *live.View) error {
 	if o.topic != "" {
 		if _, err := view.Config.Topic(overrides); err != nil {
 			return refuse(kerr.InvalidConfig, "%v", err)

@@ -5,7 +5,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/highwater-log/highwater/engine"
-	"github.com/highwater-log/highwater/replica"
+	"github.com/highwater-log/highwater/replica/internal/live"
 )
 
 func init() { register(kmsg.ListOffsets, 1, 7, (*client).listOffsets) }
@@ -43,16 +43,16 @@ func (c *client) listOffsets(req *kmsg.ListOffsetsRequest) kmsg.Response {
 	return resp
 }
 
-func findOffset(t *replica.Topic, asked kmsg.ListOffsetsRequestTopicPartition, req *kmsg.ListOffsetsRequest) (engine.TimedOffset, error) {
-	if asked.Timestamp < replica.MaxTimestamp || (asked.Timestamp == replica.MaxTimestamp && req.Version < 7) {
+func findOffset(t *live.Topic, asked kmsg.ListOffsetsRequestTopicPartition, req *kmsg.ListOffsetsRequest) (engine.TimedOffset, error) {
+	if asked.Timestamp < live.MaxTimestamp || (asked.Timestamp == live.MaxTimestamp && req.Version < 7) {
 		return engine.TimedOffset{}, kerr.UnsupportedVersion
 	}
 	p, err := t.Partition(asked.Partition)
 	if err != nil {
 		return engine.TimedOffset{}, err
 	}
-	reader := replica.Reader{LeaderEpoch: asked.CurrentLeaderEpoch, FromFollower: req.ReplicaID == debuggingReplica}
-	if reader.FromFollower && asked.Timestamp == replica.Latest {
+	reader := live.Reader{LeaderEpoch: asked.CurrentLeaderEpoch, FromFollower: req.ReplicaID == debuggingReplica}
+	if reader.FromFollower && asked.Timestamp == live.Latest {
 		epoch, _ := p.Leadership()
 		_, _, err := p.EpochEnd(reader, epoch) // For its check of the reader's epoch.
 		return engine.TimedOffset{Offset: p.Log().EndOffset(), Timestamp: -1, LeaderEpoch: epoch}, err

@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/highwater-log/highwater/engine"
-	"github.com/highwater-log/highwater/replica"
+	"github.com/highwater-log/highwater/replica/internal/live"
 	"github.com/highwater-log/highwater/replica/internal/meta"
 )
 
@@ -41,7 +41,7 @@ func (c *client) metadata(req *kmsg.MetadataRequest) kmsg.Response {
 			resp.Topics = append(resp.Topics, describeTopic(t.Topic, view.Image))
 		}
 	}
-	seen := map[*replica.Topic]bool{} // Repeating a name must not multiply the reply.
+	seen := map[*live.Topic]bool{} // Repeating a name must not multiply the reply.
 	for _, asked := range req.Topics {
 		t := view.TopicByID(asked.TopicID)
 		if t == nil && asked.Topic != nil {
@@ -130,13 +130,13 @@ type endpoint struct {
 	rack *string
 }
 
-func liveBrokers(image *meta.Image) (live []endpoint) {
+func liveBrokers(image *meta.Image) (brokers []endpoint) {
 	for _, id := range slices.Sorted(maps.Keys(image.Brokers)) {
 		if b := image.Brokers[id]; !b.Fenced {
-			live = append(live, endpointOf(b))
+			brokers = append(brokers, endpointOf(b))
 		}
 	}
-	return live
+	return brokers
 }
 
 func endpointOf(b meta.Broker) endpoint {
@@ -152,8 +152,8 @@ func endpointOf(b meta.Broker) endpoint {
 
 // controllerID is where clients send administrative requests, which any broker serves.
 func (b *broker) controllerID(image *meta.Image) int32 {
-	if live := liveBrokers(image); len(live) > 0 && image.Brokers[b.cfg.NodeID].Fenced {
-		return live[0].id
+	if brokers := liveBrokers(image); len(brokers) > 0 && image.Brokers[b.cfg.NodeID].Fenced {
+		return brokers[0].id
 	}
 	return b.cfg.NodeID
 }

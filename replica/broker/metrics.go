@@ -8,9 +8,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/highwater-log/highwater/netio"
-	"github.com/highwater-log/highwater/replica"
 	"github.com/highwater-log/highwater/replica/internal/controller"
 	"github.com/highwater-log/highwater/replica/internal/group"
+	"github.com/highwater-log/highwater/replica/internal/live"
 	"github.com/highwater-log/highwater/replica/internal/meta"
 )
 
@@ -19,7 +19,7 @@ const metricPrefix = "highwater_"
 // timings are the only metrics that cost anything between scrapes.
 type timings struct {
 	stages, requests *prometheus.HistogramVec
-	byStage          [replica.Syncing + 1]prometheus.Observer
+	byStage          [live.Syncing + 1]prometheus.Observer
 }
 
 func newTimings() *timings {
@@ -31,13 +31,13 @@ func newTimings() *timings {
 		stages:   histogram("produce_stage_seconds", "Time that writes spend in each stage.", "stage"),
 		requests: histogram("request_seconds", "Time to serve a request other than Produce, long polls included.", "request"),
 	}
-	for stage, name := range [...]string{replica.Appending: "append", replica.AwaitingReplicas: "replicas", replica.Syncing: "fsync"} {
+	for stage, name := range [...]string{live.Appending: "append", live.AwaitingReplicas: "replicas", live.Syncing: "fsync"} {
 		t.byStage[stage] = t.stages.WithLabelValues(name)
 	}
 	return t
 }
 
-func (t *timings) observeStage(stage replica.Stage, took time.Duration) {
+func (t *timings) observeStage(stage live.Stage, took time.Duration) {
 	t.byStage[stage].Observe(took.Seconds())
 }
 

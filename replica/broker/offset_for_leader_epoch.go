@@ -3,7 +3,7 @@ package broker
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/highwater-log/highwater/replica"
+	"github.com/highwater-log/highwater/replica/internal/live"
 )
 
 func init() { register(kmsg.OffsetForLeaderEpoch, 2, 4, (*client).offsetForLeaderEpoch) }
@@ -16,7 +16,7 @@ func (c *client) offsetForLeaderEpoch(req *kmsg.OffsetForLeaderEpochRequest) kms
 			answer := kmsg.OffsetForLeaderEpochResponseTopicPartition{Partition: asked.Partition, LeaderEpoch: -1, EndOffset: -1}
 			p, err := view.Topic(topic.Topic).Partition(asked.Partition)
 			if err == nil {
-				answer.LeaderEpoch, answer.EndOffset, err = p.EpochEnd(replica.Reader{LeaderEpoch: asked.CurrentLeaderEpoch}, asked.LeaderEpoch)
+				answer.LeaderEpoch, answer.EndOffset, err = p.EpochEnd(live.Reader{LeaderEpoch: asked.CurrentLeaderEpoch}, asked.LeaderEpoch)
 			}
 			answer.ErrorCode = errorCode(err)
 			answers.Partitions = append(answers.Partitions, answer)

@@ -10,8 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/highwater-log/highwater/engine/record"
-	"github.com/highwater-log/highwater/replica"
 	"github.com/highwater-log/highwater/replica/config"
+	"github.com/highwater-log/highwater/replica/internal/live"
 )
 
 func init() { apis[kmsg.Produce] = api{kmsg.Produce, 3, 9, (*client).produce} }
@@ -106,7 +106,7 @@ func (c *client) produce(h header, body []byte) error {
 			}
 			room -= len(batch)
 			waiter := reply.expect(sent.index, batch, p.Log().StartOffset())
-			c.staged.add(p, replica.Write{Batch: batch, Commit: req.acks == acksAll, Deadline: now.Add(req.timeout), Waiter: waiter})
+			c.staged.add(p, live.Write{Batch: batch, Commit: req.acks == acksAll, Deadline: now.Add(req.timeout), Waiter: waiter})
 		}
 		partitions = partitions[topic.partitions:]
 		reply.endTopic()
@@ -119,7 +119,7 @@ func (c *client) produce(h header, body []byte) error {
 }
 
 // admit finds the partition that is to take a batch, and checks the batch.
-func admit(t *replica.Topic, sent producePartition, req *produceRequest, version int16, now time.Time) (*replica.Partition, record.Batch, error) {
+func admit(t *live.Topic, sent producePartition, req *produceRequest, version int16, now time.Time) (*live.Partition, record.Batch, error) {
 	p, err := t.Partition(sent.index)
 	switch {
 	case req.transactional:
@@ -161,23 +161,23 @@ func validate(records []byte, topic *config.Topic, version int16, now time.Time)
 type stagedWrites struct {
 	request produceRequest // Scratch.
 	groups  []stagedGroup
-	index   map[*replica.Partition]int // Into groups.
+	index   map[*live.Partition]int // Into groups.
 	bytes   int
-	out     replica.Outbox
+	out     live.Outbox
 	// unpaced are the partitions whose last writes wait for no follower.
-	unpaced []*replica.Partition
+	unpaced []*live.Partition
 }
 
 type stagedGroup struct {
-	partition *replica.Partition
-	writes    []replica.Write
+	partition *live.Partition
+	writes    []live.Write
 }
 
-func (s *stagedWrites) add(p *replica.Partition, w replica.Write) {
+func (s *stagedWrites) add(p *live.Partition, w live.Write) {
 	at, ok := s.index[p]
 	if !ok {
 		if s.index == nil {
-			s.index = map[*replica.Partition]int{}
+			s.index = map[*live.Partition]int{}
 		}
 		at, s.index[p] = len(s.groups), len(s.groups)
 		if at == cap(s.groups) {

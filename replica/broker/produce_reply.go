@@ -11,7 +11,7 @@ import (
 
 	"github.com/highwater-log/highwater/engine/record"
 	"github.com/highwater-log/highwater/netio"
-	"github.com/highwater-log/highwater/replica"
+	"github.com/highwater-log/highwater/replica/internal/live"
 )
 
 // partitionReplyBytes estimates what a waiting partition ties up.
@@ -77,7 +77,7 @@ func (r *produceReply) refuse(partition int32, err error) {
 }
 
 // expect leaves room for the answer to a batch.
-func (r *produceReply) expect(partition int32, batch record.Batch, logStart int64) replica.Waiter {
+func (r *produceReply) expect(partition int32, batch record.Batch, logStart int64) live.Waiter {
 	slot := produceSlot{owner: r}
 	if r.reply != nil {
 		appendTime := int64(-1)
@@ -118,8 +118,8 @@ func (r *produceReply) end() error {
 	return refused
 }
 
-// Answer implements replica.Waiter.
-func (s *produceSlot) Answer(baseOffset int64, err error) replica.Flusher {
+// Answer implements live.Waiter.
+func (s *produceSlot) Answer(baseOffset int64, err error) live.Flusher {
 	r := s.owner
 	if r.reply != nil {
 		binary.BigEndian.PutUint16(r.reply.Bytes[s.at:], uint16(errorCode(err)))
@@ -134,7 +134,7 @@ func (s *produceSlot) Answer(baseOffset int64, err error) replica.Flusher {
 }
 
 // finish recycles r, and returns the connection if it has a reply to send.
-func (r *produceReply) finish() (flusher replica.Flusher) {
+func (r *produceReply) finish() (flusher live.Flusher) {
 	if r.reply != nil {
 		r.reply.Finish()
 		flusher = r.conn

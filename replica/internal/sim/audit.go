@@ -4,17 +4,17 @@ import (
 	"math"
 	"slices"
 
-	"github.com/highwater-log/highwater/replica"
+	"github.com/highwater-log/highwater/replica/internal/live"
 )
 
 // auditNewLeader requires all that earlier leaders of the era committed.
-func (p *process) auditNewLeader(r *replica.Partition) {
+func (p *process) auditNewLeader(r *live.Partition) {
 	epoch, _ := r.Leadership()
 	p.audit(r, p.readLog(r.Log()), func(_ int64, e entry) bool { return e.committedIn < epoch })
 }
 
 // auditCommitted requires all that lies below the replica's own high watermark.
-func (p *process) auditCommitted(r *replica.Partition) {
+func (p *process) auditCommitted(r *live.Partition) {
 	l, log := p.ledgerOf(r), r.Log()
 	if epoch, _ := r.Leadership(); l.eraOf(log.LastEpoch()) != l.eraOf(epoch) {
 		return // Its log is still that of an earlier era.
@@ -26,7 +26,7 @@ func (p *process) auditCommitted(r *replica.Partition) {
 // audit compares a replica's records with the entries that it owes. Compaction
 // may have taken any but the last of each key, and that one too if it is a
 // tombstone and no value of the key is left.
-func (p *process) audit(r *replica.Partition, records []stored, owes func(offset int64, e entry) bool) {
+func (p *process) audit(r *live.Partition, records []stored, owes func(offset int64, e entry) bool) {
 	if p.unreadable {
 		return
 	}

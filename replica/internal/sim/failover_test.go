@@ -7,7 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/highwater-log/highwater/replica"
+	"github.com/highwater-log/highwater/replica/internal/live"
 	"github.com/highwater-log/highwater/replica/internal/meta"
 )
 
@@ -224,7 +224,7 @@ func TestAStalledReplyDeliversNothingWrittenSince(t *testing.T) {
 func TestTheLatestOffsetDoesNotFallAcrossAFailover(t *testing.T) {
 	play(t, plain(3, 2), func(s scene) {
 		latest := func(id int32) (int64, error) {
-			found, err := s.node(id).replica(0).FindOffset(replica.Reader{LeaderEpoch: replica.AnyEpoch}, replica.Latest)
+			found, err := s.node(id).replica(0).FindOffset(live.Reader{LeaderEpoch: live.AnyEpoch}, live.Latest)
 			return found.Offset, err
 		}
 		s.writeUnannounced()

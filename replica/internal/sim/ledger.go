@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/highwater-log/highwater/engine"
-	"github.com/highwater-log/highwater/replica"
+	"github.com/highwater-log/highwater/replica/internal/live"
 	"github.com/highwater-log/highwater/replica/internal/meta"
 )
 
@@ -53,7 +53,7 @@ func newLedger(c *cluster, index int32) *ledger {
 	return &ledger{cluster: c, index: index, eras: []*era{{}}, inSyncAs: map[int32]int64{}}
 }
 
-func (c *cluster) ledgerOf(r *replica.Partition) *ledger { return c.ledgers[r.ID().Index] }
+func (c *cluster) ledgerOf(r *live.Partition) *ledger { return c.ledgers[r.ID().Index] }
 
 func (l *ledger) eraOf(epoch int32) *era {
 	i := len(l.eras) - 1

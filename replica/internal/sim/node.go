@@ -8,7 +8,7 @@ import (
 
 	"github.com/highwater-log/highwater/engine"
 	"github.com/highwater-log/highwater/engine/vfs"
-	"github.com/highwater-log/highwater/replica"
+	"github.com/highwater-log/highwater/replica/internal/live"
 )
 
 // node is a broker's machine, which outlives its processes.
@@ -30,7 +30,7 @@ type process struct {
 	*node
 	session
 	store    *engine.Store
-	manager  *replica.Manager
+	manager  *live.Manager
 	diallers []*dialler
 	accepted []*connection
 	watches  []watch // By partition.
@@ -57,9 +57,9 @@ func (n *node) start() {
 		p.check(err)
 		return
 	}
-	p.manager = replica.NewManager(replica.Options{
+	p.manager = live.NewManager(live.Options{
 		Config: n.settings.brokerConfig(n.id), Store: p.store, Log: n.logger(), Now: n.now,
-		NewLeader: func(f *replica.Fetcher) { p.diallers = append(p.diallers, &dialler{process: p, fetcher: f}) },
+		NewLeader: func(f *live.Fetcher) { p.diallers = append(p.diallers, &dialler{process: p, fetcher: f}) },
 	})
 	p.startSession()
 	p.startUpkeep()
@@ -102,8 +102,8 @@ func (p *process) later(delay time.Duration, work func()) {
 
 // withOutbox sometimes lets other events come between work and its flush, as
 // other goroutines can.
-func (p *process) withOutbox(work func(*replica.Outbox)) {
-	var out replica.Outbox
+func (p *process) withOutbox(work func(*live.Outbox)) {
+	var out live.Outbox
 	work(&out)
 	if p.stormy && p.chance(0.1) {
 		p.later(p.between(0, 10*ms), out.Flush)
@@ -227,7 +227,7 @@ func (n *node) noteDamage() {
 }
 
 // replica is nil unless the broker is running and has opened the partition.
-func (n *node) replica(index int32) *replica.Partition {
+func (n *node) replica(index int32) *live.Partition {
 	if n.process == nil || n.process.manager == nil {
 		return nil
 	}

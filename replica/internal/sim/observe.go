@@ -7,10 +7,10 @@ import (
 
 	"github.com/highwater-log/highwater/engine"
 	"github.com/highwater-log/highwater/engine/record"
-	"github.com/highwater-log/highwater/replica"
+	"github.com/highwater-log/highwater/replica/internal/live"
 )
 
-var anyReplica = replica.Reader{LeaderEpoch: replica.AnyEpoch, FromFollower: true}
+var anyReplica = live.Reader{LeaderEpoch: live.AnyEpoch, FromFollower: true}
 
 // watch is how a replica stood after the last event of its process.
 type watch struct {
@@ -26,7 +26,7 @@ func (p *process) observe() {
 	}
 }
 
-func (p *process) observeReplica(r *replica.Partition, w *watch) {
+func (p *process) observeReplica(r *live.Partition, w *watch) {
 	l, log, before := p.ledgerOf(r), r.Log(), *w
 	epoch, leading := r.Leadership()
 	start, highWatermark, end := log.StartOffset(), log.HighWatermark(), log.EndOffset()
@@ -68,8 +68,8 @@ func (p *process) observeReplica(r *replica.Partition, w *watch) {
 }
 
 // checkLatestOffset requires that the end which consumers are told never falls.
-func (p *process) checkLatestOffset(r *replica.Partition, e *era) {
-	found, err := r.FindOffset(replica.Reader{LeaderEpoch: replica.AnyEpoch}, replica.Latest)
+func (p *process) checkLatestOffset(r *live.Partition, e *era) {
+	found, err := r.FindOffset(live.Reader{LeaderEpoch: live.AnyEpoch}, live.Latest)
 	if err != nil || found.LeaderEpoch < e.latestEpoch {
 		return
 	}
@@ -87,7 +87,7 @@ type stored struct {
 }
 
 // readCommitted returns what a consumer gets from an offset on.
-func (p *process) readCommitted(r *replica.Partition, from int64) []stored {
+func (p *process) readCommitted(r *live.Partition, from int64) []stored {
 	return p.readAll(max(from, r.Log().StartOffset()), func(offset int64) (engine.Span, error) {
 		read, err := r.Read(anyReplica, offset, math.MaxInt32, true)
 		return read.Span, err

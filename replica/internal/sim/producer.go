@@ -10,7 +10,7 @@ import (
 
 	"github.com/highwater-log/highwater/engine"
 	"github.com/highwater-log/highwater/engine/record"
-	"github.com/highwater-log/highwater/replica"
+	"github.com/highwater-log/highwater/replica/internal/live"
 	"github.com/highwater-log/highwater/replica/internal/meta"
 )
 
@@ -153,7 +153,7 @@ func (p *producer) send(messages ...*message) *batch {
 	return b
 }
 
-// attempt is one sending of a batch, and its replica.Waiter.
+// attempt is one sending of a batch, and its live.Waiter.
 type attempt struct {
 	*producer
 	batch  *batch
@@ -183,7 +183,7 @@ func (p *producer) request(batches []*batch) {
 
 func (p *process) produce(attempts []*attempt) {
 	r := p.replica(attempts[0].index)
-	writes := make([]replica.Write, len(attempts))
+	writes := make([]live.Write, len(attempts))
 	for i, a := range attempts {
 		if a.broker = p; r == nil {
 			a.Answer(-1, kerr.NotLeaderForPartition)
@@ -194,16 +194,16 @@ func (p *process) produce(attempts []*attempt) {
 			p.ledgerOf(r).noteAttempt(a.batch, a.epoch)
 		}
 		a.oldest = a.busy() && a.pending[0] == a.batch && a.epoch >= a.ackedIn
-		writes[i] = replica.Write{Batch: slices.Clone(a.batch.bytes), Commit: a.acks == acksAll, Deadline: p.now().Add(requestTimeout), Waiter: a}
+		writes[i] = live.Write{Batch: slices.Clone(a.batch.bytes), Commit: a.acks == acksAll, Deadline: p.now().Add(requestTimeout), Waiter: a}
 	}
 	if r != nil {
-		p.withOutbox(func(out *replica.Outbox) { r.Append(writes, out) })
+		p.withOutbox(func(out *live.Outbox) { r.Append(writes, out) })
 	}
 }
 
-// Answer implements replica.Waiter. An acknowledgement binds the cluster from
+// Answer implements live.Waiter. An acknowledgement binds the cluster from
 // the moment it is sent.
-func (a *attempt) Answer(offset int64, err error) replica.Flusher {
+func (a *attempt) Answer(offset int64, err error) live.Flusher {
 	if a.broker.dead {
 		return nil
 	}

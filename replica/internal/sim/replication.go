@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/highwater-log/highwater/replica"
+	"github.com/highwater-log/highwater/replica/internal/live"
 )
 
 const (
@@ -16,7 +16,7 @@ const (
 // dialler keeps a Fetcher connected, as Fetcher.Run does over TCP.
 type dialler struct {
 	*process
-	fetcher  *replica.Fetcher
+	fetcher  *live.Fetcher
 	conn     *connection // Nil between connections.
 	nextDial time.Duration
 }
@@ -48,26 +48,26 @@ func (d *dialler) dial() {
 	d.conn.request()
 }
 
-// connection joins a Fetcher to a Feed, and is the feed's replica.Link. Each end
+// connection joins a Fetcher to a Feed, and is the feed's live.Link. Each end
 // closes on its own, and the other goes on until it hears of that.
 type connection struct {
 	follower  *dialler
 	leader    *process
 	up, down  stream
-	feed      *replica.Feed // Nil until the first request.
-	hungUp    bool          // By the leader.
+	feed      *live.Feed // Nil until the first request.
+	hungUp    bool       // By the leader.
 	lastReply time.Duration
 }
 
 func (c *connection) request() {
-	var request replica.FetchRequest
+	var request live.FetchRequest
 	if c.follower.fetcher.Request(&request); c.follower.dead {
 		return
 	}
 	c.up.send(func() { c.leader.run(func() { c.serve(&request) }) })
 }
 
-func (c *connection) serve(request *replica.FetchRequest) {
+func (c *connection) serve(request *live.FetchRequest) {
 	if c.hungUp {
 		return
 	}
@@ -80,16 +80,16 @@ func (c *connection) serve(request *replica.FetchRequest) {
 				c.leader.id, request.Follower, at.Key.Index, at.LeaderEpoch, at.LogStart, at.LogEnd, at.LastEpoch, at.SyncedEnd)
 		}
 	}
-	c.leader.withOutbox(func(out *replica.Outbox) {
+	c.leader.withOutbox(func(out *live.Outbox) {
 		if err := c.feed.Request(request, out); err != nil {
 			c.leader.failf("broker %d refuses a request of %d: %v", c.leader.id, request.Follower, err)
 		}
 	})
 }
 
-// Queue implements replica.Link. As with sendfile, spans are read only when the
+// Queue implements live.Link. As with sendfile, spans are read only when the
 // network is ready for them.
-func (c *connection) Queue(entries []replica.Entry) {
+func (c *connection) Queue(entries []live.Entry) {
 	if c.leader.dead {
 		return
 	}
@@ -106,7 +106,7 @@ func (c *connection) Queue(entries []replica.Entry) {
 	})
 }
 
-func readSpans(entries []replica.Entry) (intact bool) {
+func readSpans(entries []live.Entry) (intact bool) {
 	intact = true
 	for i := range entries {
 		e := &entries[i]
@@ -118,7 +118,7 @@ func readSpans(entries []replica.Entry) (intact bool) {
 	return intact
 }
 
-func (c *connection) receive(entries []replica.Entry) {
+func (c *connection) receive(entries []live.Entry) {
 	f := c.follower
 	if f.conn != c {
 		return
@@ -134,13 +134,13 @@ func (c *connection) receive(entries []replica.Entry) {
 	c.request()
 }
 
-// Flush implements replica.Link.
+// Flush implements live.Link.
 func (c *connection) Flush() {}
 
-// Later implements replica.Link.
+// Later implements live.Link.
 func (c *connection) Later() { c.leader.later(marksDelay, c.feed.SendMarks) }
 
-// Hangup implements replica.Link.
+// Hangup implements live.Link.
 func (c *connection) Hangup() {
 	if !c.hungUp {
 		c.hungUp = true

@@ -7,7 +7,7 @@ import (
 	"github.com/highwater-log/highwater/cleaner"
 	"github.com/highwater-log/highwater/engine"
 	"github.com/highwater-log/highwater/engine/vfs"
-	"github.com/highwater-log/highwater/replica"
+	"github.com/highwater-log/highwater/replica/internal/live"
 )
 
 func (p *process) startUpkeep() {
@@ -79,7 +79,7 @@ func (p *process) randomPass() cleaner.Options {
 	return options
 }
 
-func (p *process) clean(r *replica.Partition, options cleaner.Options) error {
+func (p *process) clean(r *live.Partition, options cleaner.Options) error {
 	candidate := cleaner.Candidate{Log: r.Log(), Policy: cleaner.Policy{DeleteRetention: deleteRetention}, TombstoneFloor: r.TombstoneFloor()}
 	report, err := cleaner.Clean(candidate, options)
 	if report.RecordsRemoved > 0 && !p.dead {

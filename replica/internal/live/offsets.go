@@ -1,4 +1,4 @@
-package replica
+package live
 
 import (
 	"github.com/twmb/franz-go/pkg/kerr"

@@ -1,4 +1,4 @@
-package replica
+package live
 
 // Signal is a wake-up that waits for its receiver, in a channel of capacity one.
 type Signal chan struct{}

@@ -1,4 +1,4 @@
-// Package replica keeps a broker's partitions alive: it appends for producers,
+// Package live keeps a broker's partitions alive: it appends for producers,
 // holds their acknowledgements until the records are committed, feeds followers,
 // and follows other leaders.
 //
@@ -7,7 +7,4 @@
 // that the simulator runs the very code that a broker does. Work that must
 // happen outside a lock is collected in an [Outbox]. Locks nest in the order
 // Feed, Partition, then Fetcher or the queue of ISR changes.
-//
-// The package serves replica/broker. It takes metadata of an internal type, so
-// other modules cannot use it.
-package replica
+package live
