@@ -12,6 +12,7 @@ settings:
   keys: uniform:500000
   warmup: 250ms
   duration: 3s
+  pretouch: 1GB
 parts:
   - name: speed
     question: How fast is a pass, by record size and key count?
@@ -29,11 +30,11 @@ parts:
     figures: [map_bytes_per_key, cleaner_passes, write_amplification, mb_per_s]
   - name: idle
     question: What is a producer's latency with no pass under way?
-    settings: {workload: stream, backlog: 0, consumers: 0, rate: 10000}
+    settings: {workload: stream, backlog: 0, consumers: 0, rate: 5000}
     figures: [ack_p99_us, ack_p50_us, ack_max_us]
   - name: producer
     question: What is that producer's latency during a pass, without a throttle to speak of and with one of 125 MB/s?
-    settings: {rate: 10000}
+    settings: {rate: 5000}
     sweep:
       log.cleaner.io.max.bytes.per.second: [1e12, 125e6]
     figures: [ack_p99_us, ack_p50_us, ack_max_us, mb_per_s, window_s]

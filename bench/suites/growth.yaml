@@ -2,8 +2,9 @@ name: growth
 question: Does the brokers' CPU per GB hold at ten times the partitions, the producers and the log?
 settings:
   client: raw
-  warmup: 250ms
+  warmup: 100ms
   duration: 3s
+  pretouch: 6GB
 figures: [broker_cpu_s_per_gb, mb_per_s, descriptors]
 parts:
   - name: partitions

@@ -2,7 +2,8 @@ name: zero-copy
 question: What does sendfile save against copying, by fetch size, fan-out and cache state?
 settings:
   # The reader shares the processors, and copies and checks every byte either way,
-  # so the broker's CPU shows the saving better than the throughput does.
+  # so the broker's CPU shows the saving better than the throughput does. Over loopback that
+  # CPU also includes delivering each packet and waking the reader, which sendfile does not save.
   workload: readback
   client: raw
   brokers: 1
@@ -11,6 +12,7 @@ settings:
   backlog: 128mb
   warmup: 0s
   duration: 3s
+  pretouch: 1GB
 figures: [broker_cpu_s_per_gb, mb_per_s, disk_read_mb_per_s]
 parts:
   - name: fetch-size
