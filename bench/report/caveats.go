@@ -167,17 +167,20 @@ func outranConsumers(g *group) bool {
 }
 
 func (s *summary) generatorBound() []string {
-	var lines []string
-	for _, g := range s.groups {
-		if !g.marked(result.GeneratorBound) {
-			continue
-		}
-		lines = []string{generatorMark + " The load generator, not the cluster, was the limit."}
-		if g.Settings["client"] == "stock" {
-			return []string{lines[0] + " With client=raw it needs less CPU."}
-		}
+	bound := func(g *group) bool { return g.marked(result.GeneratorBound) }
+	groups := s.where(bound)
+	if len(groups) == 0 {
+		return nil
 	}
-	return lines
+	text := generatorMark + " The load generator, not the cluster, was the limit."
+	// Only a throughput carries the mark, and chosen figures may have none.
+	if slices.ContainsFunc(s.parts(), func(part *summary) bool { return len(part.Suite.Figures) > 0 }) {
+		text = s.about(bound, "The load generator, not the cluster, was the limit in %s. A throughput there is marked "+generatorMark+".")[0]
+	}
+	if slices.ContainsFunc(groups, func(g *group) bool { return g.Settings["client"] == "stock" }) {
+		text += " With client=raw it needs less CPU."
+	}
+	return []string{text}
 }
 
 // outranReplication reports whether leaders took records markedly faster than followers copied them.

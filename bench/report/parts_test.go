@@ -72,6 +72,16 @@ func TestEachPartHasItsOwnTableAndComparisons(t *testing.T) {
 	}
 }
 
+func TestAGeneratorsLimitIsToldWhereNoThroughputIsShown(t *testing.T) {
+	run := inParts()
+	for i := range run.Trials {
+		if run.Trials[i].Configuration == 4 {
+			run.Trials[i].Marks = []result.Mark{result.GeneratorBound}
+		}
+	}
+	expect(t, strings.Join(summarize(run).caveats(), " "), "was the limit in part=wait linger.ms=5.")
+}
+
 func TestOtherPartsDoNotWidenAPartsIntervals(t *testing.T) {
 	run := inParts()
 	run.Suite.Parts[1].Figures = []result.Metric{result.MBPerSecond}

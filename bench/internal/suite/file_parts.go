@@ -15,8 +15,8 @@ import (
 
 var partKeys = []string{"name", "question", "only", "settings", "sweep", faultsName, "figures"}
 
-// A part's name is typed in flags and becomes part of file names.
-var partName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,39}$`)
+// A part's name stands in every label and row.
+var partName = regexp.MustCompile(`^\P{Cc}{1,40}$`)
 
 func (f file) parts(key config.Entry, n ast.Node) (parts []Part, err error) {
 	items, err := f.list(key, n, "- name: first")
@@ -43,7 +43,7 @@ func (f file) partKey(p *Part, key config.Entry, value ast.Node) (err error) {
 	switch key.Name {
 	case "name":
 		if key, err = f.withScalar(key, value); err == nil && !partName.MatchString(key.Value) {
-			err = blame(key, fmt.Errorf("%.80q is not a word of up to 40 letters, digits, dots, dashes and underscores", key.Value))
+			err = blame(key, fmt.Errorf("%.80q is not one line of 1 to 40 characters", key.Value))
 		}
 		p.Name = key.Value
 	case "question":

@@ -176,7 +176,7 @@ func (p *Plan) command() string {
 		}
 	}
 	for _, name := range p.chosen {
-		words = append(words, "--part", name)
+		words = append(words, "--part", shellWord(name))
 	}
 	for _, g := range flags {
 		flag, values := "--set", p.publicValues(g.values)

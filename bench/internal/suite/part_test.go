@@ -104,6 +104,14 @@ func TestPartRunsOnlyThatPartAndLeavesOtherChecksWithoutCases(t *testing.T) {
 	}
 }
 
+func TestAPartsNameIsOneWordInTheCommand(t *testing.T) {
+	p, err := NewPlan(Suite{file: "s.yaml", Parts: []Part{{Name: "größer; $x"}}}, Layer{}, "größer; $x")
+	if err != nil {
+		t.Fatal(err)
+	}
+	same(t, p.Manifest().Command, "highwater run ./s.yaml --part 'größer; $x'")
+}
+
 func TestARunOfPartsIsPlannedAgainFromItsManifest(t *testing.T) {
 	const remote = "kafka.invalid:9092"
 	remotely := "sweep: {target: [highwater, '" + remote + "']}\nparts: [{name: a}, {name: b, settings: {acks: 1}}]\n" +
@@ -142,7 +150,7 @@ func TestMistakesInPartsAndPredictionsNameTheirLine(t *testing.T) {
 		{"where: {part: loss}, over", "where: {target: kafka}, over", "s.yaml:7: over: every configuration that where matches would be its own"},
 		{"acks: [0, all]", "acks: [0, 1]", "s.yaml:8: over: both "},
 		{"name: majority", "name: loss", "s.yaml:16: an earlier part is also named loss"},
-		{"name: majority", "name: ../up", `s.yaml:16: name: "../up" is not a word`},
+		{"name: majority", `name: "a\nb"`, `s.yaml:16: name: "a\nb" is not one line`},
 		{"name: majority", "question: Why?", "s.yaml:16: a part needs a name"},
 		{"only: highwater", "only: both", `s.yaml:17: only: "both" is neither`},
 		{"only: highwater", "onyl: highwater", "the nearest is only"},
