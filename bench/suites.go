@@ -37,7 +37,7 @@ func Builtins() ([]Builtin, error) {
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, Builtin{name, s.Question, plan.Time()})
+		all = append(all, Builtin{name, s.Question, plan.Preparation() + plan.Time()})
 	}
 	return all, nil
 }

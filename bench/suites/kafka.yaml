@@ -21,7 +21,7 @@ parts:
     sweep: {target: [kafka, highwater, chain]}
     figures: [mb_per_s, broker_cpu_s_per_gb, broker_memory_mb]
   - name: weaker-acks
-    question: acks=0 and 1, 16 KiB batches, until committed
+    question: 16 KiB batches, until committed
     sweep: {acks: [0, 1]}
     figures: [committed_mb_per_s, mb_per_s, broker_cpu_s_per_gb]
   - name: large
@@ -114,7 +114,7 @@ parts:
     sweep: {batch.size: [0, 16KiB, 500KiB]}
     figures: [mb_per_s, broker_cpu_s_per_gb]
   - name: unpipelined-weaker-acks
-    question: With request.pipelining=false, acks=0 and 1, until committed
+    question: With request.pipelining=false, until committed
     only: highwater
     settings: {target: highwater, request.pipelining: false}
     sweep: {acks: [0, 1]}
@@ -131,7 +131,7 @@ parts:
     sweep: {batch.size: [0, 16KiB, 500KiB]}
     figures: [mb_per_s, broker_cpu_s_per_gb, generator_cpu_s_per_gb]
   - name: stock-weaker-acks
-    question: With the stock client, acks=0 and 1, until committed
+    question: With the stock client, until committed
     settings: {client: stock}
     sweep: {acks: [0, 1]}
     figures: [committed_mb_per_s, mb_per_s, broker_cpu_s_per_gb]
