@@ -34,7 +34,7 @@ PUBLISH := go run ./bench/internal/publish
 # Measures the last commit, from a clone: here, the results of one suite would
 # make the next one's binary count as modified. For some: make results SUITES='acks fsync'
 results: $(if $(KAFKA_HOME)$(SUITES),,$(KAFKA)/pom.xml)
-	@changes=$$(git status --porcelain -- . ':!results' ':!docs' ':!*.md') && [ -z "$$changes" ] || \
+	@changes=$$(git status --porcelain -- bench cleaner cmd engine netio replica go.mod go.sum) && [ -z "$$changes" ] || \
 		{ printf '%s\n' "$$changes" "A published result names the revision that it measured, so commit first." >&2; exit 1; }
 	rm -rf .cache/measured
 	git -c advice.detachedHead=false clone --quiet . .cache/measured

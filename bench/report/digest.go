@@ -131,13 +131,16 @@ func (s *summary) repeated() bool {
 
 // ownCaveats leave out those that a page states once for all its runs, and the losses that faults were meant to cause.
 func (s *summary) ownCaveats() []string {
-	general := slices.Concat(s.leftOut(), s.fewRepeats(), s.setting())
+	general := slices.Concat(s.leftOut(), s.fewRepeats(), s.generatorBound(), s.setting())
 	if slices.ContainsFunc(s.groups, group.hasFaults) {
 		general = append(general, s.unreconciled()...)
 	}
-	return slices.DeleteFunc(s.caveats(), func(caveat string) bool {
+	own := slices.DeleteFunc(s.caveats(), func(caveat string) bool {
 		return slices.ContainsFunc(general, func(text string) bool { return oneLine(text) == caveat })
 	})
+	// A digest's tables may lack the throughput, which carries the mark.
+	return append(own, s.about(func(g *group) bool { return g.marked(result.GeneratorBound) },
+		"The load generator, not the cluster, was the limit in %s. Such a throughput is marked "+generatorMark+".")...)
 }
 
 // provenance says in one sentence when, where and what was measured.
