@@ -29,6 +29,9 @@ const (
 	inner                = width - 2*margin
 )
 
+// widerFont is how much more room text takes in a viewer that has no Arial, and falls back on DejaVu.
+const widerFont = 1.18
+
 // Style tells a series from the others. Both numbers count from 0, and wrap around.
 type Style struct{ Colour, Dash int }
 
@@ -114,7 +117,7 @@ type sheet struct {
 
 // newSheet draws the title, with so much room beneath it.
 func newSheet(title string, width, body vg.Length) *sheet {
-	lines := titleLines(title, width-2*margin)
+	lines := titleLines(title, (width-2*margin)/widerFont)
 	svg := vgsvg.New(width, body+vg.Length(len(lines))*lineHeight+3*margin)
 	s := &sheet{svg, title, draw.Crop(draw.New(rounding{svg}), margin, -margin, margin, -margin)}
 	for _, line := range lines {

@@ -68,7 +68,7 @@ func (d Dots) SVG() []byte {
 		left, right = max(left, small.Width(d.label(r))), max(right, small.Width(r.Text))
 	}
 	if d.Wide {
-		left *= 1.2 // A viewer without Arial draws wider letters, and a long label would reach into the plot.
+		left *= widerFont
 	}
 	p := newPlot()
 	p.HideY()
