@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	maxDigestCharts    = 2
+	maxDigestCharts    = 3
 	maxDigestChartRows = 32
 )
 
@@ -24,7 +24,8 @@ func (s *summary) digestCharts(dir string) ([]picture, error) {
 	for _, alike := range partition(s.parts(), func(part *summary) subject {
 		return subject{part.shown()[0], part.groups[0].Settings["workload"]}
 	}) {
-		if dots := s.sharedDots(alike); len(dots.Rows) > 1 && len(sec.Charts) < maxDigestCharts {
+		dots := s.sharedDots(alike)
+		if len(dots.Rows) > 1 && slices.ContainsFunc(dots.Rows, func(r chart.Row) bool { return r.Median != 0 }) && len(sec.Charts) < maxDigestCharts {
 			sec.addChart(dots.Title, dots.SVG())
 		}
 	}
@@ -40,6 +41,9 @@ func (s *summary) sharedDots(parts []*summary) chart.Dots {
 	h := parts[0].shown()[0]
 	dots := chart.Dots{Title: capitalized(h.label()), Axis: h.label(), Wide: true}
 	var hues []string
+	if s.axis("target") >= 0 {
+		hues = []string{"highwater", "kafka"} // Each has one colour on the whole page.
+	}
 	for _, part := range parts {
 		groups := part.having(h.metric)
 		// A rate that was only kept up would be a row of equal dots.

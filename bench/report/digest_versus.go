@@ -6,8 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/highwater-log/highwater/bench/internal/chart"
 	"github.com/highwater-log/highwater/bench/internal/predict"
+	"github.com/highwater-log/highwater/bench/internal/stats"
 )
 
 // contest is a target for one of highwater's figures, beside Kafka's in the same work.
@@ -107,8 +110,8 @@ func (s *summary) contestColumns(contests []contest) []column {
 // side is one program's figure. It goes without its interval where the ratio has one.
 func (c contest) side(g *group) cell {
 	figure := g.cell(c.figure)
-	if len(g.valid) == 1 {
-		figure.Interval = "one trial"
+	if len(g.valid) < stats.MinSamples {
+		figure.Interval = english.Plural(len(g.valid), "trial", "")
 	} else if c.isRatio() {
 		figure.Interval = ""
 	}
