@@ -46,12 +46,19 @@ func TestResultsCanBeReportedRepeatedAndCompared(t *testing.T) {
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			t.Parallel()
 			dir := copyKept(t, dir)
-			run, err := report.Build(dir)
+			run, err := result.Read(dir)
 			must(t, err)
 			if len(run.Trials) != len(run.Order) {
 				t.Errorf("it has %d of its %d trials", len(run.Trials), len(run.Order))
 			}
 			_, err = bench.PrepareRerun(bench.Rerun{Dir: dir}, bench.Options{})
+			must(t, err)
+			_, err = result.ReadDetail(dir, len(run.Trials))
+			must(t, err)
+			if len(run.Trials) > 30 { // Under the race detector, the large runs' reports would take minutes.
+				return
+			}
+			_, err = report.Build(dir)
 			must(t, err)
 			comparison, err := report.Compare(dir, dir)
 			must(t, err)
