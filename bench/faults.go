@@ -74,7 +74,7 @@ func (f figures) addFaults(o *observation, spec load.Spec) {
 // brokenPromise says what the cluster did that its settings forbid, or "" if nothing.
 func (o *observation) brokenPromise(c *suite.Config) string {
 	counts, promise := o.Counts, c.Promise()
-	counts.Lost += o.LostEarlier
+	counts.Add(o.Earlier)
 	// Records are excused only if the settings discard them and the log shows that they did.
 	if !promise.Discards {
 		counts.Lost += o.Removed

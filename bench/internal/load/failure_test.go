@@ -161,7 +161,7 @@ func TestRecordsRemovedByRetentionAreNotLost(t *testing.T) {
 	spec.Consumers = 0
 	cluster := newMock(t, 1)
 	m := cluster.mustRun(t, spec, Hooks{Heal: func(context.Context) error { return cluster.DeleteRecords("a", 0, 101) }})
-	if m.Counts.Stored != 150 || m.Removed != 101 || m.Counts.Lost != 0 || m.LostEarlier != 0 || !strings.Contains(strings.Join(m.Warnings, ""), "retention") {
+	if m.Counts.Stored != 150 || m.Removed != 101 || m.Counts.Lost != 0 || m.Earlier.Lost != 0 || !strings.Contains(strings.Join(m.Warnings, ""), "retention") {
 		t.Errorf("got %+v with warnings %q", m.Counts, m.Warnings)
 	}
 }

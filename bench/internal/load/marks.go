@@ -56,6 +56,6 @@ func warnings(spec Spec, m *Measurement, faults bool) (found []string) {
 		unacknowledged += m.Counts.Unknown
 	}
 	warn(!faults && unacknowledged > 0, "%d of %d records failed or got no answer", unacknowledged, m.Counts.Sent)
-	warn(m.LostEarlier > 0, "%d records written before the window were lost", m.LostEarlier)
+	warn(m.Earlier.Lost > 0, "%d records written before the window were lost", m.Earlier.Lost)
 	return found
 }

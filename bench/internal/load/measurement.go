@@ -38,8 +38,8 @@ type Measurement struct {
 
 	// Counts reconciles the records that were due within the window.
 	Counts Counts
-	// LostEarlier is the loss among the records of the warm-up and the backlog.
-	LostEarlier int64
+	// Earlier does the same for the records of the warm-up and the backlog.
+	Earlier Counts
 	// Removed counts the final log's offsets that have no record. So many are left out of the losses.
 	Removed int64
 	// Unverified is set if the final log could not be read, so that Counts says nothing of it.

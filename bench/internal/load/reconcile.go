@@ -88,7 +88,7 @@ func (t *trial) verify(drain context.Context) error {
 		return err
 	}
 	counts, err := t.reconcile(final)
-	t.result.Counts, t.result.LostEarlier = counts[measured], counts[early].Lost
+	t.result.Counts, t.result.Earlier = counts[measured], counts[early]
 	return err
 }
 
