@@ -16,8 +16,11 @@ var (
 	longestGap = headline{result.Unavailable, "longest gap", "ms", 1}
 )
 
-// More marks or states than these would hide the lines.
-const maxMarks, maxStates = 12, 300
+// Faults past maxLabels are marked without a label. A lane of more than maxStates would be a blur.
+const maxLabels, maxStates = 12, 300
+
+const faultMarksMeaning = "An upright line is a fault, with the nodes that it struck in brackets and a grey bar while it lasted. " +
+	"The leader and the ISR are those of partition 0. Latency is drawn when the reply came, so an outage is a gap and then a peak."
 
 func (g group) hasFaults() bool {
 	schedule := g.Settings["faults"]
@@ -32,13 +35,26 @@ func (s *summary) withFaults(headlines []headline) []headline {
 	return slices.Concat([]headline{lost, duplicated, longestGap}, headlines)
 }
 
-func markFaults(lines *chart.Lines, faults []result.Fault) {
-	for _, f := range faults[:min(len(faults), maxMarks)] {
-		label := f.What
-		if len(f.Nodes) > 0 {
-			label += " (" + nodeList(f.Nodes) + ")"
+// beforeHealing drops the idle end of a time line, in which the cluster was healed and
+// read back. Nobody watched the ISR then, so the lanes would go on showing the outage.
+func beforeHealing(timeline []result.Sample) []result.Sample {
+	for i, s := range slices.Backward(timeline) {
+		if s.Sent+s.Acked+s.Received > 0 {
+			return timeline[:i+1]
 		}
-		lines.Marks = append(lines.Marks, chart.Mark{X: f.At.Seconds(), Label: label})
+	}
+	return timeline
+}
+
+func markFaults(lines *chart.Lines, faults []result.Fault) {
+	for i, f := range faults {
+		mark := chart.Mark{X: f.At.Seconds(), Until: f.Until.Seconds()}
+		if i < maxLabels {
+			if mark.Label = f.What; len(f.Nodes) > 0 && !strings.Contains(f.What, " node ") {
+				mark.Label += " (" + nodeList(f.Nodes) + ")"
+			}
+		}
+		lines.Marks = append(lines.Marks, mark)
 	}
 }
 
@@ -55,7 +71,8 @@ func drawReplicas(lines *chart.Lines, detail result.Detail) {
 		full = max(full, len(s.InSync))
 	}
 	leader, inSync := chart.Lane{Label: "leader"}, chart.Lane{Label: "ISR"}
-	for i, s := range states[:min(len(states), maxStates)] {
+	states = evenly(states, maxStates)
+	for i, s := range states {
 		span := chart.State{From: s.At.Seconds(), To: end.Seconds()}
 		if i+1 < len(states) {
 			span.To = states[i+1].At.Seconds()

@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	// Up to this many configurations have a time line each. More share charts.
-	maxOwnTimelines = 12
+	// Up to this many configurations have a time line each. More share charts,
+	// unless they have faults, which a shared chart cannot mark.
+	maxOwnTimelines, maxFaultTimelines = 12, 48
 	// The most points of a line that has a chart to itself, and of one that shares it.
 	maxPoints, maxSharedPoints = 120, 50
 )
@@ -45,12 +46,7 @@ func (s *summary) timelineSection(read detailReader) (section, error) {
 	sec := section{Title: "Time line", Notes: []string{
 		"For each configuration, the trial with the median throughput. The warm-up lies before 0.",
 	}}
-	measured := func(g *group) bool { return len(g.valid) > 0 }
-	facets := s.facets(s.allAxes(), 1, measured)
-	if len(facets) > maxOwnTimelines {
-		sec.Notes[0] += " A line follows the acknowledgements; where there are none, the consumers, or else what was sent."
-		facets = sec.choose(s.facets(s.allAxes(), maxSeries, measured), maxLineCharts)
-	}
+	facets := s.timelineFacets(&sec)
 	for _, f := range facets {
 		lines := chart.Lines{
 			Title: cmp.Or(f.title, "Over time"), X: chart.Axis{Label: "time, s", Scale: chart.Snug}, Keys: f.keys,
@@ -60,7 +56,11 @@ func (s *summary) timelineSection(read detailReader) (section, error) {
 			},
 		}
 		for _, one := range f.series {
-			detail, err := read(one.groups[0].typical().Number)
+			trial := one.groups[0].typical()
+			if !trial.Valid {
+				lines.Title += " (invalid)"
+			}
+			detail, err := read(trial.Number)
 			if err != nil {
 				return section{}, err
 			}
@@ -75,8 +75,29 @@ func (s *summary) timelineSection(read detailReader) (section, error) {
 	return sec, nil
 }
 
-// typical is the valid trial with the median throughput.
+// timelineFacets chooses the charts, and adds to the section's notes how to read them.
+func (s *summary) timelineFacets(sec *section) []facet {
+	// A trial that its faults made invalid is the one that most needs looking at.
+	faulted := func(g *group) bool { return g.hasFaults() && len(g.valid)+len(g.invalid) > 0 }
+	healthy := func(g *group) bool { return !g.hasFaults() && len(g.valid) > 0 }
+	if len(s.where(faulted)) > 0 {
+		sec.Notes = append(sec.Notes, faultMarksMeaning)
+	}
+	own := s.facets(s.allAxes(), 1, func(g *group) bool { return faulted(g) || healthy(g) })
+	if len(s.where(healthy)) <= maxOwnTimelines {
+		return sec.choose(own, maxFaultTimelines)
+	}
+	sec.Notes[0] += " A line follows the acknowledgements; where there are none, the consumers, or else what was sent."
+	return append(
+		sec.choose(s.facets(s.allAxes(), 1, faulted), maxFaultTimelines),
+		sec.choose(s.facets(s.allAxes(), maxSeries, healthy), maxLineCharts)...)
+}
+
+// typical is the valid trial with the median throughput, or else the first invalid one.
 func (g *group) typical() result.Trial {
+	if len(g.valid) == 0 {
+		return g.invalid[0]
+	}
 	sorted := slices.SortedStableFunc(slices.Values(g.valid), func(a, b result.Trial) int {
 		return cmp.Compare(a.Figures[result.RecordsPerSecond], b.Figures[result.RecordsPerSecond])
 	})
@@ -85,6 +106,9 @@ func (g *group) typical() result.Trial {
 
 // drawTrial fills a chart with all that is known of one trial.
 func drawTrial(lines *chart.Lines, detail result.Detail) {
+	if len(detail.Faults) > 0 {
+		detail.Timeline = beforeHealing(detail.Timeline)
+	}
 	markFaults(lines, detail.Faults)
 	drawReplicas(lines, detail)
 	timeline := coarsen(detail.Timeline, maxPoints)

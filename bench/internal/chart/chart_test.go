@@ -50,7 +50,7 @@ func TestLabelsStayText(t *testing.T) {
 	for places, svg := range map[int][]byte{
 		3: Dots{Title: label, Heading: label, Rows: []Row{{Label: label, Samples: []float64{0}}, {Label: "\x00\uffff長" + strings.Repeat("w", 999)}}}.SVG(),
 		5: Lines{
-			Title: label, Keys: []Key{{Label: label}}, Marks: []Mark{{1, label}}, Panels: []Panel{{}},
+			Title: label, Keys: []Key{{Label: label}}, Marks: []Mark{{1, 2, label}}, Panels: []Panel{{}},
 			Lanes: []Lane{{label, []State{{From: 0, To: 1, Label: label}}}},
 		}.SVG(),
 	} {

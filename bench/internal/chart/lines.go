@@ -1,6 +1,8 @@
 package chart
 
 import (
+	"slices"
+
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -46,9 +48,10 @@ type Key struct {
 	Label string
 }
 
-// Mark is an event, such as a fault: a labelled rule through every panel.
+// Mark is an event, such as a fault: a rule through every panel. One with a label has a row of its own above them.
 type Mark struct {
 	X     float64
+	Until float64 // beyond X if the event lasts, which a bar in its row shows
 	Label string
 }
 
@@ -72,7 +75,8 @@ func (l Lines) SVG() []byte {
 		height = stackedHeight
 	}
 	keys, keyRows := l.placeKeys()
-	rows := vg.Length(len(l.Marks) + len(l.Lanes) + len(l.Panels) + keyRows)
+	labelled := slices.DeleteFunc(slices.Clone(l.Marks), func(m Mark) bool { return m.Label == "" })
+	rows := vg.Length(len(labelled) + len(l.Lanes) + len(l.Panels) + keyRows)
 	s := newSheet(l.Title, width, rows*lineHeight+vg.Length(len(l.Panels))*(height+2*margin)+axisHeight)
 	var horizontal plot.Axis
 	horizontal.Scale = plot.LinearScale{}
@@ -80,8 +84,8 @@ func (l Lines) SVG() []byte {
 	x := func(v float64) vg.Length {
 		return margin + gutter + (inner-gutter-rightEdge)*vg.Length(min(max(horizontal.Norm(v), 0), 1))
 	}
-	for _, m := range l.Marks {
-		m.paintLabel(s.take(lineHeight), x(m.X))
+	for _, m := range labelled {
+		m.paintLabel(s.take(lineHeight), x(m.X), x(max(m.X, m.Until)))
 	}
 	for _, lane := range l.Lanes {
 		lane.paint(s.take(lineHeight), x)
@@ -195,7 +199,10 @@ func (l Line) paint(c draw.Canvas, x, y func(float64) vg.Length, holds func(Poin
 }
 
 // paintLabel writes on whichever side of the mark has more room.
-func (m Mark) paintLabel(c draw.Canvas, x vg.Length) {
+func (m Mark) paintLabel(c draw.Canvas, x, until vg.Length) {
+	if until > x {
+		fill(c, Style{Colour: Neutral}.colour(0.15), box(x, until, c.Center().Y, lineHeight-2))
+	}
 	c.StrokeLine2(rule(0.6), x, c.Min.Y, x, c.Max.Y)
 	style, at, room := small, x+3, c.Max.X-x
 	if x > c.Center().X {
