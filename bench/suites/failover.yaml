@@ -11,7 +11,7 @@ settings:
   # Kafka waits nine seconds for a dead broker's session to end.
   kafka:duration: 12s
   # Losses follow from the rate and the lag, and the gap from that timer, so Kafka only has to keep up with the rate.
-  kafka.warmup: 5s
+  kafka.warmup: 10s
 parts:
   - name: loss
     question: How many records are lost when the leader dies half a second ahead of its followers?
@@ -41,7 +41,10 @@ parts:
     faults: ["500ms: pause followers", "1s: kill leader", "1s: heal"]
     figures: [lost, vanished, duplicated, unavailable_ms]
 predictions:
-  - claim: acks=0 and acks=1 lose what the followers lacked, about half a second of records.
+  - claim: acks=0 and acks=1 lose records.
+    checks:
+      - {figure: lost, where: {part: [loss, majority], acks: [0, 1]}, is: "> 0"}
+  - claim: They lose what the followers lacked, which is about half a second of records.
     checks:
       - {figure: lost, where: {part: [loss, majority], acks: [0, 1]}, is: "400 to 700"}
   - claim: acks=all loses nothing.

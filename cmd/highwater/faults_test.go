@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/highwater-log/highwater/bench/result"
 )
@@ -78,5 +79,35 @@ func TestAFaultThatCannotBeAppliedMakesTheTrialInvalid(t *testing.T) {
 	r := runWithFaults(t, "--fault", "0s: stutter controller 5ms every 50ms; 0s: restart node 1")
 	if r.status != 1 || !strings.Contains(r.Trials[0].Note, "could not be applied: node 1 is not down") {
 		t.Errorf("exit status %d:\n%s", r.status, r.output)
+	}
+}
+
+func TestMajorityCommitGoesOnPastAPausedFollowerAndKeepsItsRecordsAtAFailover(t *testing.T) {
+	r := runWithFaults(t, "--set", "controllers=1", "--set", "replication.commit=majority",
+		"--fault", "0s: pause follower; 1s: kill leader; 1s: heal")
+	f := r.Trials[0].Figures
+	if r.status != 0 || f[result.Lost] != 0 || f[result.AckedAfterFaults] == 0 || f[result.AckedAfterFaults] != f[result.ReadableAfterFaults] {
+		t.Fatalf("exit status %d with %v:\n%s", r.status, f, r.output)
+	}
+	detail, err := result.ReadDetail(r.dir, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var ackedWhilePaused int64
+	for _, s := range detail.Timeline {
+		if s.At-s.Elapsed > detail.Faults[0].At+100*time.Millisecond && s.At < detail.Faults[1].At {
+			ackedWhilePaused += s.Acked
+		}
+	}
+	if ackedWhilePaused == 0 {
+		t.Errorf("nothing was acknowledged while the follower was paused: %+v", detail.Timeline)
+	}
+}
+
+func TestOnlyTheMessageLimitRemovesAFollowerThatIsBrieflyBehind(t *testing.T) {
+	r := runWithFaults(t, "--set", "controllers=1", "--sweep", "replica.lag.max.messages=20,100000", "--set", "acks=1", "--fault", "0s: pause follower")
+	limited, lenient := r.Trials[0].Figures, r.Trials[1].Figures
+	if r.status != 0 || limited[result.ISRShrinks] == 0 || lenient[result.ISRShrinks] != 0 {
+		t.Errorf("exit status %d with %v and %v:\n%s", r.status, limited, lenient, r.output)
 	}
 }
