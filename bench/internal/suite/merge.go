@@ -32,6 +32,13 @@ func overlay(under, over []given) []given {
 	return all
 }
 
+// unconfine drops what a suite sets for one target where a flag sets it for all, since it would hide the flag there.
+func unconfine(all, flags []given) []given {
+	return slices.DeleteFunc(slices.Clone(all), func(g given) bool {
+		return g.only != "" && indexOf(flags, key{level: g.level, name: g.name}) >= 0
+	})
+}
+
 func indexOf(all []given, k key) int {
 	return slices.IndexFunc(all, func(g given) bool { return g.key == k })
 }

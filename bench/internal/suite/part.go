@@ -71,7 +71,7 @@ func (s Suite) planParts(parts []Part, flags []given, payloads Payloads) (planne
 		if err != nil {
 			return nil, nil, err
 		}
-		p := &plannedPart{part, overlay(overlay(shared, own), flags)}
+		p := &plannedPart{part, overlay(unconfine(overlay(shared, own), flags), flags)}
 		if err := checkNoAxisIsHidden(p.given); err != nil {
 			return nil, nil, err
 		}
