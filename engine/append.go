@@ -25,9 +25,10 @@ type writer struct {
 	// it. Nobody sees them after a failed write, since the store is then offline.
 	producers producers
 
-	runs   [][]byte
-	places []place
-	epochs epochs
+	runs     [][]byte
+	places   []place
+	epochs   epochs
+	stagedAt int64
 
 	indexBytes int    // the limit that the mappings were sized for
 	jitter     uint64 // differs from segment to segment
@@ -58,6 +59,7 @@ func (w *writer) limits(cfg *Config) rollLimits {
 func (w *writer) stage(b record.Batch, cfg *Config, now int64) {
 	w.places = append(w.places, place{last: b.LastOffset(), position: int32(w.extent.Size), size: int32(len(b))})
 	w.epochs.assign(b.LeaderEpoch(), b.BaseOffset())
+	w.stagedAt = now
 	w.producers.observe(b, now)
 	w.extent.add(b, cfg.IndexIntervalBytes, now)
 }
@@ -239,7 +241,7 @@ func (l *Log) commit() error {
 	}
 	l.viewMu.Lock()
 	w.segment.extent = w.extent
-	l.recent.add(w.places)
+	l.recent.add(w.places, w.stagedAt)
 	for _, start := range w.epochs {
 		l.epochs.assign(start.Epoch, start.Offset)
 	}

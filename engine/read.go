@@ -56,11 +56,12 @@ func (l *Log) readRecent(offset, limit int64, maxBytes int, atLeastOne bool) (Sp
 	}
 	places := l.recent.between(offset, limit)
 	n := fit(places, maxBytes, atLeastOne)
-	span := Span{short: n < len(places), recent: true}
+	span := Span{short: n < len(places)}
 	if n > 0 {
 		span.segment, span.handle = l.active(), l.active().handle.pin()
 		span.position = int64(places[0].position)
 		span.length = int(places[n-1].end() - span.position)
+		span.recent = l.recent.fresh(places[0], l.now())
 	}
 	return span, segmentReader{}, nil
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/highwater-log/highwater/engine/vfs"
 )
@@ -223,4 +224,23 @@ func TestReadersSeeSoundBatchesWhileEverythingElseGoesOn(t *testing.T) {
 	group.Wait()
 	r.restart()
 	check(t, r.Damage())
+}
+
+func TestOnlyBatchesJustWrittenAreRecent(t *testing.T) {
+	r := newRig(t, DefaultConfig())
+	recent := func() (all []bool) {
+		for offset := range r.EndOffset() {
+			span := r.read(offset)
+			all = append(all, span.Recent())
+			span.Release()
+		}
+		return all
+	}
+	for _, pause := range []time.Duration{time.Hour, 900 * time.Millisecond, 900 * time.Millisecond, 0} {
+		r.put(0, plain(testStart))
+		r.advance(pause)
+	}
+	wantSlice(t, "while writing", recent(), false, true, true, true)
+	r.advance(2 * time.Second)
+	wantSlice(t, "once quiet", recent(), false, false, false, false)
 }

@@ -5,6 +5,9 @@ import "sort"
 // recentLimit is the fewest batches that a busy log remembers.
 const recentLimit = 1024
 
+// A batch is fresh for freshMillis at least, and for twice that at most.
+const freshMillis = 1000
+
 // A place is where a batch lies in its segment.
 type place struct {
 	last           int64 // offset
@@ -18,11 +21,29 @@ func (p place) end() int64 { return int64(p.position) + int64(p.size) }
 type recentBatches struct {
 	from   int64 // every batch that ends at or above this offset is listed
 	places []place
+	spells [2]spell // the present one, and the one before
 }
 
-func (r *recentBatches) restart(from int64) { r.from, r.places = from, r.places[:0] }
+// A spell says that no batch from an offset on was written before a time.
+type spell struct{ from, began int64 }
 
-func (r *recentBatches) add(places []place) {
+func (r *recentBatches) restart(from int64) { *r = recentBatches{from: from, places: r.places[:0]} }
+
+// fresh reports whether a batch was written a moment ago. Being among the last
+// is not enough: those of a quiet log may have left the page cache long since.
+func (r *recentBatches) fresh(p place, now int64) bool {
+	for _, s := range r.spells {
+		if p.last >= s.from && now-s.began < 2*freshMillis {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *recentBatches) add(places []place, now int64) {
+	if now-r.spells[0].began >= freshMillis {
+		r.spells = [2]spell{{from: places[0].last, began: now}, r.spells[0]}
+	}
 	r.places = append(r.places, places...)
 	if excess := len(r.places) - recentLimit; excess >= recentLimit {
 		r.from = r.places[excess-1].last + 1

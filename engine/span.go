@@ -23,8 +23,8 @@ func (s Span) Len() int { return s.length }
 // reached maxBytes or the end of a segment. Waiting would not make it longer.
 func (s Span) Short() bool { return s.short }
 
-// Recent reports whether the span is among the log's last batches, and so all
-// but surely in the page cache.
+// Recent reports whether the span was written in the two seconds before it was
+// read, and so is all but surely in the page cache.
 func (s Span) Recent() bool { return s.recent }
 
 // Position returns where the span starts in its file.
