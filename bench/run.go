@@ -49,9 +49,9 @@ func (e *Experiment) Run(ctx context.Context, log io.Writer) (_ *Outcome, err er
 	}
 	r.announce(room.volume)
 	differences := e.compareWithOriginal(&r.manifest, log)
-	release, err := r.pretouch()
+	release, err := r.pretouch(ctx)
 	if err != nil {
-		return nil, err
+		return nil, orInterrupted(ctx, err)
 	}
 	defer release()
 	// What is likeliest to fail goes before the run's folder, so that it leaves no empty result.

@@ -1,6 +1,7 @@
 package scratch
 
 import (
+	"context"
 	"fmt"
 	"os"
 
@@ -13,7 +14,7 @@ const reclaimBytes = 2 << 20
 // Pretouch makes that much free memory as quick to use as it is without a
 // hypervisor, until release. It touches the memory and frees it again, but for a
 // page in every reclaimBytes. The kernel hands out such broken runs first.
-func Pretouch(bytes int64) (release func(), err error) {
+func Pretouch(ctx context.Context, bytes int64) (release func(), err error) {
 	if bytes < reclaimBytes {
 		return func() {}, nil
 	}
@@ -24,10 +25,14 @@ func Pretouch(bytes int64) (release func(), err error) {
 	// A huge page would not be freed in part. Where the kernel has none, this fails.
 	_ = unix.Madvise(memory, unix.MADV_NOHUGEPAGE)
 	page := os.Getpagesize()
+	release = func() { _ = unix.Munmap(memory) }
 	for at := 0; at < len(memory); at += page {
+		if at%reclaimBytes == 0 && ctx.Err() != nil {
+			release()
+			return nil, ctx.Err()
+		}
 		memory[at] = 1
 	}
-	release = func() { _ = unix.Munmap(memory) }
 	for at := 0; at < len(memory); at += reclaimBytes {
 		if err := unix.Madvise(memory[at+page:at+reclaimBytes], unix.MADV_DONTNEED); err != nil {
 			release()

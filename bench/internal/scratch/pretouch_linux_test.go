@@ -1,6 +1,8 @@
 package scratch
 
 import (
+	"context"
+	"errors"
 	"os"
 	"testing"
 
@@ -19,12 +21,20 @@ func TestPretouchedMemoryIsTouchedAndThenMostlyFreed(t *testing.T) {
 		return int64(faults.MinorFaults) * int64(os.Getpagesize()), int64(memory.RSS)
 	}
 	touchedBefore, residentBefore := usage()
-	release, err := Pretouch(size)
+	release, err := Pretouch(t.Context(), size)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer release()
 	if touched, resident := usage(); touched-touchedBefore < size || resident-residentBefore > size/2 {
 		t.Errorf("of %d bytes, %d were touched and %d are still held", size, touched-touchedBefore, resident-residentBefore)
+	}
+}
+
+func TestPretouchCanBeInterrupted(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := Pretouch(ctx, reclaimBytes); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -2,5 +2,7 @@
 
 package scratch
 
+import "context"
+
 // Pretouch does nothing: what it prevents is particular to Linux guests.
-func Pretouch(int64) (release func(), err error) { return func() {}, nil }
+func Pretouch(context.Context, int64) (release func(), err error) { return func() {}, nil }
