@@ -139,7 +139,7 @@ func (c *Conn) writeSlowly() {
 		if !errors.Is(err, os.ErrDeadlineExceeded) {
 			break
 		}
-		err = ErrStalled
+		err = errStalled
 	}
 	if err == nil {
 		err = c.writeErr

@@ -99,7 +99,7 @@ func TestAStalledReaderNeverGetsBytesWrittenAfterATruncation(t *testing.T) {
 		if got, err := readFrame(conn); err == nil || bytes.IndexByte(got, 2) >= 0 {
 			t.Errorf("sendfile=%t: the reader got new bytes, or the whole frame (error %v)", zeroCopy, err)
 		}
-		if err := receiveFrom(t, server.ended); !errors.Is(err, ErrCut) {
+		if err := receiveFrom(t, server.ended); !errors.Is(err, errCut) {
 			t.Errorf("sendfile=%t: ended with %v", zeroCopy, err)
 		}
 	}
@@ -121,7 +121,7 @@ func TestAPeerThatNeverReadsIsNoLongerReadAndThenDropped(t *testing.T) {
 	if err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Fatalf("writing ended with %v", err)
 	}
-	if err := receiveFrom(t, server.ended); !errors.Is(err, ErrStalled) {
+	if err := receiveFrom(t, server.ended); !errors.Is(err, errStalled) {
 		t.Errorf("ended with %v", err)
 	}
 	if n := handled.Load(); n > 128<<20 { // Far more than the sockets' own buffers.

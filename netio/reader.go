@@ -24,10 +24,10 @@ const (
 
 // Errors that end a connection.
 var (
-	ErrFrameSize = errors.New("frame size out of range")
-	ErrIdle      = errors.New("connection idle for too long")
-	ErrStalled   = errors.New("peer stalled in the middle of a frame")
-	ErrNoMemory  = errors.New("too many large frames are being received at once")
+	errFrameSize = errors.New("frame size out of range")
+	errIdle      = errors.New("connection idle for too long")
+	errStalled   = errors.New("peer stalled in the middle of a frame")
+	errNoMemory  = errors.New("too many large frames are being received at once")
 )
 
 // Limits bound what a peer can make a connection hold, and for how long.
@@ -111,7 +111,7 @@ func (r *Reader) split() (wanted int, err error) {
 	for r.end-r.start >= prefixBytes && len(r.frames) < maxBurst {
 		size := int(int32(binary.BigEndian.Uint32(r.buf.bytes[r.start:])))
 		if size < 0 || size > r.limits.MaxFrameBytes {
-			return 0, fmt.Errorf("%w: %d bytes, and the limit is %d", ErrFrameSize, size, r.limits.MaxFrameBytes)
+			return 0, fmt.Errorf("%w: %d bytes, and the limit is %d", errFrameSize, size, r.limits.MaxFrameBytes)
 		}
 		next := r.start + prefixBytes + size
 		if next > r.end {
@@ -157,7 +157,7 @@ func (r *Reader) grow(size int) error {
 		ctx, cancel := context.WithDeadline(context.Background(), r.since.Add(r.limits.Stall))
 		defer cancel()
 		if r.budget.Acquire(ctx, charge) != nil {
-			return ErrNoMemory
+			return errNoMemory
 		}
 	}
 	grown := getBuffer(size)
@@ -182,9 +182,9 @@ func (r *Reader) fill() error {
 		case !errors.Is(err, os.ErrDeadlineExceeded):
 			return err
 		case midFrame && time.Since(r.since) >= r.limits.Stall:
-			return ErrStalled
+			return errStalled
 		case !midFrame && time.Since(r.since) >= r.limits.Idle && !r.readable():
-			return ErrIdle
+			return errIdle
 		}
 		if err := r.armDeadline(); err != nil {
 			return err

@@ -52,7 +52,7 @@ func TestABadSizeClosesOnlyThatConnectionAfterEarlierReplies(t *testing.T) {
 		if got := mustRead(t, conn); string(got) != "first" {
 			t.Fatalf("got %q", got)
 		}
-		if err := receiveFrom(t, server.ended); !errors.Is(err, ErrFrameSize) {
+		if err := receiveFrom(t, server.ended); !errors.Is(err, errFrameSize) {
 			t.Fatalf("size %d ended with %v", size, err)
 		}
 	}
@@ -61,7 +61,7 @@ func TestABadSizeClosesOnlyThatConnectionAfterEarlierReplies(t *testing.T) {
 }
 
 func TestSilentPeersAreDropped(t *testing.T) {
-	for want, stream := range map[error][]byte{ErrIdle: nil, ErrStalled: framed(make([]byte, 100))[:50]} {
+	for want, stream := range map[error][]byte{errIdle: nil, errStalled: framed(make([]byte, 100))[:50]} {
 		opts := testOptions()
 		if opts.Stall = 20 * time.Millisecond; stream == nil {
 			opts.Idle = opts.Stall

@@ -15,8 +15,8 @@ const (
 	maxInlineBytes = 256 << 10
 )
 
-// ErrCut ends a connection whose reply refers to bytes that were truncated.
-var ErrCut = errors.New("a file was truncated while it was being sent")
+// errCut ends a connection whose reply refers to bytes that were truncated.
+var errCut = errors.New("a file was truncated while it was being sent")
 
 // FileRange is a run of bytes in a file that stays open until Release.
 type FileRange interface {
@@ -74,7 +74,7 @@ func readRange(file FileRange, p []byte, off int) error {
 		_, err = file.ReadAt(p, int64(off))
 	}
 	if file.Cut() {
-		return ErrCut
+		return errCut
 	}
 	return err
 }

@@ -172,7 +172,7 @@ func (s *Server) warn(message string, address net.Addr, cause error) {
 }
 
 func isOrdinaryEnd(err error) bool {
-	for _, ordinary := range []error{io.EOF, net.ErrClosed, ErrIdle, context.Canceled, syscall.ECONNRESET, syscall.EPIPE} {
+	for _, ordinary := range []error{io.EOF, net.ErrClosed, errIdle, context.Canceled, syscall.ECONNRESET, syscall.EPIPE} {
 		if errors.Is(err, ordinary) {
 			return true
 		}

@@ -72,13 +72,13 @@ func (t *transfer) step(socket int) (n int, err error) {
 
 func (t *transfer) sendRange(socket, fd int, file FileRange) (int, error) {
 	if file.Cut() {
-		return 0, ErrCut
+		return 0, errCut
 	}
 	n, err := sendfile(socket, fd, file.Position()+int64(t.rangeSent), file.Len()-t.rangeSent, file.Recent())
 	t.rangeSent += n
 	t.reply.conn.server.stats.BytesBySendfile.Add(int64(n))
 	if (n == 0 && err == nil) || file.Cut() {
-		return n, ErrCut
+		return n, errCut
 	}
 	return n, err
 }

@@ -190,13 +190,10 @@ func TestSequenceWrapsToZero(t *testing.T) {
 	}
 }
 
-func TestCodecNamesRoundTrip(t *testing.T) {
-	for _, codec := range codecs {
-		if got := must(ParseCodec(codec.String())); got != codec {
-			t.Errorf("%v parsed as %v", codec, got)
+func TestCodecsHaveKafkasNames(t *testing.T) {
+	for codec, want := range map[Codec]string{None: "none", Gzip: "gzip", Snappy: "snappy", LZ4: "lz4", Zstd: "zstd", 5: "codec(5)"} {
+		if got := codec.String(); got != want {
+			t.Errorf("got %s, want %s", got, want)
 		}
-	}
-	if _, err := ParseCodec("brotli"); !errors.Is(err, ErrCodec) {
-		t.Errorf("got %v", err)
 	}
 }

@@ -164,7 +164,7 @@ type stagedWrites struct {
 	index   map[*live.Partition]int // Into groups.
 	bytes   int
 	out     live.Outbox
-	// unpaced are the partitions whose last writes wait for no follower.
+	// unpaced are the partitions written to, since the last pace, by writes that wait for no follower.
 	unpaced []*live.Partition
 }
 
