@@ -52,6 +52,7 @@ var importOrder = []string{
 	"bench",
 	"bench/internal/publish",
 	"cmd/highwater",
+	"cmd/highwater/internal/testkit",
 	"cmd/highwater/internal/failure",
 	"cmd/highwater/internal/interop",
 }

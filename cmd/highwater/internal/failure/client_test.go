@@ -11,6 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/highwater-log/highwater/cmd/highwater/internal/testkit"
 )
 
 // client retries sooner than franz-go's defaults, which would hide the brokers'
@@ -36,7 +38,7 @@ func (s site) client(opts ...kgo.Opt) *kgo.Client {
 		kgo.ProducerLinger(0),
 		kgo.StopProducerOnDataLossDetected(),
 	}, opts...)...)
-	must(s.t, err)
+	testkit.Must(s.t, err)
 	return client
 }
 
@@ -56,8 +58,8 @@ func (s site) createTopic(name string, partitions int32, settings ...string) {
 		key, value, _ := strings.Cut(setting, "=")
 		configs[key] = &value
 	}
-	_, err := s.admin().CreateTopic(bounded(s.t), partitions, int16(len(s.brokersBut())), configs, name)
-	must(s.t, err)
+	_, err := s.admin().CreateTopic(testkit.Bounded(s.t, patience), partitions, int16(len(s.brokersBut())), configs, name)
+	testkit.Must(s.t, err)
 	s.awaitInSync(name)
 }
 
@@ -122,8 +124,8 @@ func (s site) electPreferred(topic string) {
 	for _, p := range s.awaitInSync(topic) {
 		wanted.Add(topic, p.Partition)
 	}
-	_, err := s.admin().ElectLeaders(bounded(s.t), kadm.ElectPreferredReplica, wanted)
-	must(s.t, err)
+	_, err := s.admin().ElectLeaders(testkit.Bounded(s.t, patience), kadm.ElectPreferredReplica, wanted)
+	testkit.Must(s.t, err)
 	s.awaitPartitions(s.brokersBut(), topic, ledByPreferred)
 }
 
@@ -135,7 +137,7 @@ func (s site) awaitEnds(topic string, opts ...kgo.Opt) (ends kadm.ListedOffsets)
 	client := s.client(opts...)
 	defer client.Close()
 	await(s.t, func() (err error) {
-		ends, err = kadm.NewClient(client).ListEndOffsets(bounded(s.t), topic)
+		ends, err = kadm.NewClient(client).ListEndOffsets(testkit.Bounded(s.t, patience), topic)
 		return errors.Join(err, ends.Error())
 	})
 	return ends
@@ -146,10 +148,10 @@ func (s site) readAll(topic string, index int32) (records []*kgo.Record) {
 	s.t.Helper()
 	client := s.client(kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: {index: kgo.NewOffset().AtStart()}}))
 	defer client.Close()
-	ctx := bounded(s.t)
+	ctx := testkit.Bounded(s.t, patience)
 	for end := s.awaitEnds(topic)[topic][index].Offset; int64(len(records)) < end; {
 		fetches := client.PollFetches(ctx)
-		must(s.t, fetches.Err())
+		testkit.Must(s.t, fetches.Err())
 		records = append(records, fetches.Records()...)
 	}
 	return records
@@ -161,6 +163,6 @@ func (s site) write(value string, topics ...string) {
 	client := s.client()
 	defer client.Close()
 	for _, topic := range topics {
-		must(s.t, client.ProduceSync(bounded(s.t), &kgo.Record{Topic: topic, Value: []byte(value)}).FirstErr())
+		testkit.Must(s.t, client.ProduceSync(testkit.Bounded(s.t, patience), &kgo.Record{Topic: topic, Value: []byte(value)}).FirstErr())
 	}
 }

@@ -3,6 +3,8 @@ package failure
 import (
 	"syscall"
 	"testing"
+
+	"github.com/highwater-log/highwater/cmd/highwater/internal/testkit"
 )
 
 // onBothShapes runs a test on three brokers that are the controllers too, and on
@@ -69,11 +71,11 @@ func TestPausingLeadersAndControllersLosesNothing(t *testing.T) {
 	onBothShapes(t, brisk, func(t *testing.T, s localSite) {
 		stream := s.startStream()
 		pause := func(id int32) {
-			must(t, s.Signal(id, syscall.SIGSTOP))
+			testkit.Must(t, s.Signal(id, syscall.SIGSTOP))
 			s.awaitSuccessor(id)
 			s.awaitReplaced(streamTopic, id)
 			stream.advance()
-			must(t, s.Signal(id, syscall.SIGCONT))
+			testkit.Must(t, s.Signal(id, syscall.SIGCONT))
 			stream.advance()
 		}
 		pause(s.leader(streamTopic))
@@ -91,7 +93,7 @@ func TestKillingTheWholeClusterLosesNothing(t *testing.T) {
 			all = append(all, n.ID)
 		}
 		for range 3 {
-			must(t, s.Kill())
+			testkit.Must(t, s.Kill())
 			s.restart(all...)
 			stream.advance()
 		}

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/highwater-log/highwater/cmd/highwater/internal/testkit"
 )
 
 const descriptorLimit = 256
@@ -22,7 +24,7 @@ func TestPartitionsPastTheDescriptorLimitAreRefused(t *testing.T) {
 	t.Parallel()
 	s := startShortOfDescriptors(t)
 	stream := s.startStream()
-	reply, err := s.admin().CreateTopic(bounded(t), descriptorLimit, 1, nil, "wide")
+	reply, err := s.admin().CreateTopic(testkit.Bounded(t, patience), descriptorLimit, 1, nil, "wide")
 	if !errors.Is(err, kerr.PolicyViolation) || !strings.Contains(reply.ErrMessage, "ulimit -n") {
 		t.Errorf("creating too many partitions: %v, %q; want a refusal that names ulimit -n", err, reply.ErrMessage)
 	}
@@ -35,14 +37,14 @@ func TestConnectionsPastTheDescriptorLimitLeaveTheBrokerServing(t *testing.T) {
 	s := startShortOfDescriptors(t)
 	stream := s.startStream()
 	admin := s.admin()
-	_, err := admin.CreateTopic(bounded(t), 1, 1, nil, "before")
-	must(t, err)
+	_, err := admin.CreateTopic(testkit.Bounded(t, patience), 1, 1, nil, "before")
+	testkit.Must(t, err)
 
 	conns := s.connect(1, descriptorLimit+20)
 	s.awaitLogged(1, "connection", "ulimit -n")
 	stream.advance()
 	// New partitions need descriptors too: the broker has kept some, or says no.
-	reply, err := admin.CreateTopic(bounded(t), 10, 1, nil, "during")
+	reply, err := admin.CreateTopic(testkit.Bounded(t, patience), 10, 1, nil, "during")
 	if err != nil && !strings.Contains(reply.ErrMessage, "ulimit -n") {
 		t.Errorf("creating a topic: %v, %q; want success or a refusal that names ulimit -n", err, reply.ErrMessage)
 	}
@@ -59,7 +61,7 @@ func (s site) connect(broker int32, count int) (conns []net.Conn) {
 	s.t.Cleanup(func() { hangUp(conns) })
 	for range count {
 		conn, err := net.DialTimeout("tcp", s.node(broker).ClientAddress, patience)
-		must(s.t, err)
+		testkit.Must(s.t, err)
 		conns = append(conns, conn)
 	}
 	return conns

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/highwater-log/highwater/cmd/highwater/internal/testkit"
 )
 
 func TestABrokerWithAnEmptyDiskRebuildsItself(t *testing.T) {
@@ -18,7 +20,7 @@ func TestABrokerWithAnEmptyDiskRebuildsItself(t *testing.T) {
 	// In the end, no disk is left that held the first records.
 	for _, id := range s.brokersBut() {
 		s.kill(id)
-		must(t, os.RemoveAll(s.node(id).DataDir()))
+		testkit.Must(t, os.RemoveAll(s.node(id).DataDir()))
 		stream.advance()
 		s.restart(id)
 		s.awaitInSync(streamTopic)
@@ -35,16 +37,16 @@ func TestAFullDiskStopsItsBrokerAndLosesNothing(t *testing.T) {
 	s := startSite(t, 3, 0)
 	s.stop(victim)
 	data := s.node(victim).DataDir()
-	must(t, os.Rename(data, data+".old"))
-	must(t, os.Mkdir(data, 0o755))
+	testkit.Must(t, os.Rename(data, data+".old"))
+	testkit.Must(t, os.Mkdir(data, 0o755))
 	run(t, "mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", data)
 	t.Cleanup(func() { run(t, "umount", "--lazy", data) })
-	must(t, os.CopyFS(data, os.DirFS(data+".old")))
+	testkit.Must(t, os.CopyFS(data, os.DirFS(data+".old")))
 	s.restart(victim)
 
 	stream := s.startStream()
 	s.awaitDiskFailure(stream, victim, "no space left on device")
-	must(t, s.RestartNode(victim)) // too early, which must do no harm
+	testkit.Must(t, s.RestartNode(victim)) // too early, which must do no harm
 	s.awaitExit(victim)
 
 	// The recorded options name an owner that a user namespace does not know.
@@ -62,7 +64,7 @@ func TestAFailedWriteStopsItsBrokerAndLosesNothing(t *testing.T) {
 	stream := s.startStream()
 	s.awaitDiskFailure(stream, victim, "file too large")
 
-	must(t, os.Remove(filepath.Join(s.node(victim).Dir, limitsFile)))
+	testkit.Must(t, os.Remove(filepath.Join(s.node(victim).Dir, limitsFile)))
 	s.restart(victim)
 	s.electPreferred(streamTopic)
 	stream.verify()
@@ -99,16 +101,16 @@ func TestDamageIsReportedSetAsideAndRefilled(t *testing.T) {
 	s.kill(victim)
 	segment := s.files(victim, streamTopic, 0, "*.log")[0]
 	damaged, err := os.ReadFile(segment)
-	must(t, err)
+	testkit.Must(t, err)
 	middle := len(damaged) / 2
 	copy(damaged[middle:], bytes.Repeat([]byte("rot"), valueBytes))
-	must(t, os.WriteFile(segment, damaged, 0o644))
+	testkit.Must(t, os.WriteFile(segment, damaged, 0o644))
 	stream.advance()
 
 	s.restart(victim)
 	s.awaitLogged(victim, "the log is damaged", "partition="+streamTopic+"-0")
 	aside, err := concatenate(s.files(victim, streamTopic, 0, "*.damaged"))
-	must(t, err)
+	testkit.Must(t, err)
 	if !bytes.HasSuffix(aside, damaged[middle:]) {
 		t.Errorf("the %d bytes set aside lack the %d from the damage on", len(aside), len(damaged)-middle)
 	}
@@ -121,7 +123,7 @@ func TestASecondProcessOnADataFolderIsRefused(t *testing.T) {
 	s := startSite(t, 1, 0)
 	stream := s.startStream()
 	// On other ports, so that only the folder is in its way.
-	second := exec.CommandContext(bounded(t), program, "broker", filepath.Join(s.node(1).Dir, "server.properties"),
+	second := exec.CommandContext(testkit.Bounded(t, patience), program, "broker", filepath.Join(s.node(1).Dir, "server.properties"),
 		"--set", "listeners=PLAINTEXT://127.0.0.1:0,CONTROLLER://127.0.0.1:0", "--set", "controller.quorum.voters=")
 	out, err := second.CombinedOutput()
 	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 {

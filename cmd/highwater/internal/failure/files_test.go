@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/highwater-log/highwater/cmd/highwater/internal/testkit"
 )
 
 var reignLine = regexp.MustCompile(`this node is the active controller" term=(\d+)`)
@@ -40,7 +42,7 @@ func (s site) awaitSuccessor(id int32) {
 
 func (s site) log(id int32) string {
 	text, err := os.ReadFile(s.node(id).LogFile())
-	must(s.t, err)
+	testkit.Must(s.t, err)
 	return string(text)
 }
 
@@ -81,7 +83,7 @@ func (s site) reviewLogs() {
 // files returns the paths, in order, of a replica's files that match a pattern.
 func (s site) files(broker int32, topic string, index int32, pattern string) []string {
 	paths, err := filepath.Glob(filepath.Join(s.node(broker).DataDir(), fmt.Sprintf("%s-%d", topic, index), pattern))
-	must(s.t, err)
+	testkit.Must(s.t, err)
 	return paths
 }
 

@@ -3,12 +3,14 @@ package failure
 import (
 	"slices"
 	"testing"
+
+	"github.com/highwater-log/highwater/cmd/highwater/internal/testkit"
 )
 
 func TestTheLedgerCatchesEveryBrokenPromise(t *testing.T) {
 	sound := []entry{{offset: 0}, {offset: 1, producer: 1}, {offset: 2, sequence: 1}}
 	l := ledger{sent: [streamProducers]int{2, 1}, acked: [streamProducers][]int64{{0, 2}, {1}}, seen: sound}
-	must(t, l.check(sound))
+	testkit.Must(t, l.check(sound))
 	for name, log := range map[string][]entry{
 		"lost at the end":    sound[:2],
 		"lost in the middle": {sound[0], sound[2]},

@@ -1,7 +1,6 @@
 package failure
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"io/fs"
@@ -68,20 +67,6 @@ var noteSources = sync.OnceFunc(func() {
 		return nil
 	})
 })
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// bounded returns a context that ends when patience runs out.
-func bounded(t testing.TB) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
-	t.Cleanup(cancel)
-	return ctx
-}
 
 // await repeats check until it returns nil.
 func await(t testing.TB, check func() error) {

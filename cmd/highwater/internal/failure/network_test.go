@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/highwater-log/highwater/bench/cluster"
+	"github.com/highwater-log/highwater/cmd/highwater/internal/testkit"
 )
 
 // Each node has a port on two bridges: one for clients, and one for its peers.
@@ -96,14 +97,14 @@ func wire(t *testing.T, id int32) (enter []string) {
 }
 
 func launchIn(t *testing.T, enter []string, n cluster.Node, settings []string) {
-	must(t, os.Mkdir(n.Dir, 0o755))
+	testkit.Must(t, os.Mkdir(n.Dir, 0o755))
 	properties := filepath.Join(n.Dir, "server.properties")
-	must(t, os.WriteFile(properties, []byte(strings.Join(settings, "\n")), 0o644))
+	testkit.Must(t, os.WriteFile(properties, []byte(strings.Join(settings, "\n")), 0o644))
 	log, err := os.Create(n.LogFile())
-	must(t, err)
+	testkit.Must(t, err)
 	defer log.Close()
 	node := exec.CommandContext(t.Context(), enter[0], append(enter[1:], program, "broker", properties)...)
 	node.Stdout, node.Stderr = log, log
-	must(t, node.Start())
+	testkit.Must(t, node.Start())
 	t.Cleanup(func() { _ = node.Wait() }) // the end of the test's context has killed it
 }

@@ -8,10 +8,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/highwater-log/highwater/cmd/highwater/internal/testkit"
 )
 
 const manyPartitions = 3000
@@ -90,9 +91,9 @@ func (s site) createLedBy(name string, replicas []int32) {
 	request.Topics = append(request.Topics, topic)
 	client := s.client()
 	defer client.Close()
-	reply, err := request.RequestWith(bounded(s.t), client)
-	must(s.t, err)
-	must(s.t, kerr.ErrorForCode(reply.Topics[0].ErrorCode))
+	reply, err := request.RequestWith(testkit.Bounded(s.t, patience), client)
+	testkit.Must(s.t, err)
+	testkit.Must(s.t, kerr.ErrorForCode(reply.Topics[0].ErrorCode))
 }
 
 // BenchmarkCleanRestart reports the time from launching a broker that was
@@ -101,7 +102,7 @@ func (s site) createLedBy(name string, replicas []int32) {
 func BenchmarkCleanRestart(b *testing.B) {
 	const topic, recordBytes = "large", 900_000
 	size, err := humanize.ParseBytes(*logSize)
-	must(b, err)
+	testkit.Must(b, err)
 	s := startSite(b, 1, 0)
 	s.createTopic(topic, 1)
 	last := int64(size / recordBytes)
@@ -114,7 +115,7 @@ func BenchmarkCleanRestart(b *testing.B) {
 		stopped := time.Now()
 		s.restart(1)
 		reader := s.client(kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: {0: kgo.NewOffset().At(last)}}))
-		fetches := reader.PollFetches(bounded(b))
+		fetches := reader.PollFetches(testkit.Bounded(b, patience))
 		stops, starts = append(stops, milliseconds(stopped.Sub(asked))), append(starts, milliseconds(time.Since(stopped)))
 		reader.Close()
 		if records := fetches.Records(); len(records) != 1 || records[0].Offset != last {
@@ -132,5 +133,5 @@ func (s site) fill(topic string, records int64, value []byte) {
 	for range records {
 		client.Produce(s.t.Context(), &kgo.Record{Topic: topic, Value: value}, outcome.Promise())
 	}
-	must(s.t, outcome.Err())
+	testkit.Must(s.t, outcome.Err())
 }

@@ -6,6 +6,8 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/highwater-log/highwater/cmd/highwater/internal/testkit"
 )
 
 const requireVariable = "HIGHWATER_REQUIRE_NAMESPACES"
@@ -29,7 +31,7 @@ func sandbox(t *testing.T, tools ...string) bool {
 	}
 	noteSources()
 	self, err := os.Executable()
-	must(t, err)
+	testkit.Must(t, err)
 	child := unshared(self, "-test.run=^"+t.Name()+"$", "-test.v", "-test.timeout="+(5*patience).String())
 	child.Env = append(os.Environ(), programVariable+"="+program)
 	if out, err := child.CombinedOutput(); err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()) {

@@ -11,6 +11,8 @@ import (
 	ps "github.com/shirou/gopsutil/v4/process"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/highwater-log/highwater/cmd/highwater/internal/testkit"
 )
 
 const (
@@ -26,12 +28,12 @@ func startCrowded(b *testing.B) localSite {
 	for _, id := range s.brokersBut() {
 		for _, conn := range s.connect(id, connectionsPerBroker) {
 			var size uint32
-			must(b, conn.SetDeadline(time.Now().Add(patience)))
+			testkit.Must(b, conn.SetDeadline(time.Now().Add(patience)))
 			_, err := conn.Write(greeting)
-			must(b, err)
-			must(b, binary.Read(conn, binary.BigEndian, &size))
+			testkit.Must(b, err)
+			testkit.Must(b, binary.Read(conn, binary.BigEndian, &size))
 			_, err = io.CopyN(io.Discard, conn, int64(size))
-			must(b, err)
+			testkit.Must(b, err)
 		}
 	}
 	return s
@@ -46,11 +48,11 @@ func (s site) watchIdle() {
 	for index := range int32(manyPartitions) {
 		records = append(records, &kgo.Record{Topic: idleTopic, Partition: index})
 	}
-	ctx := bounded(s.t)
-	must(s.t, client.ProduceSync(ctx, records...).FirstErr())
+	ctx := testkit.Bounded(s.t, patience)
+	testkit.Must(s.t, client.ProduceSync(ctx, records...).FirstErr())
 	for read := 0; read < manyPartitions; {
 		fetches := client.PollFetches(ctx)
-		must(s.t, fetches.Err())
+		testkit.Must(s.t, fetches.Err())
 		read += fetches.NumRecords()
 	}
 	s.background(func(ctx context.Context) {
@@ -89,7 +91,7 @@ func BenchmarkIdle(b *testing.B) {
 func (s localSite) cpuSeconds() (used []float64) {
 	for _, n := range s.Nodes() {
 		times, err := (&ps.Process{Pid: int32(n.PID)}).Times()
-		must(s.t, err)
+		testkit.Must(s.t, err)
 		used = append(used, times.User+times.System)
 	}
 	return used
@@ -130,13 +132,13 @@ func (s site) flood(b *testing.B, inFlight int) float64 {
 	const length = 400 * time.Millisecond
 	client := s.client(kgo.MaxBufferedRecords(inFlight), kgo.ProducerBatchMaxBytes(16<<10), kgo.DefaultProduceTopic(busyTopic))
 	defer client.Close()
-	ctx, value := bounded(b), make([]byte, 1<<10)
-	must(b, client.ProduceSync(ctx, kgo.SliceRecord(value)).FirstErr()) // connects
+	ctx, value := testkit.Bounded(b, patience), make([]byte, 1<<10)
+	testkit.Must(b, client.ProduceSync(ctx, kgo.SliceRecord(value)).FirstErr()) // connects
 	outcome := kgo.AbortingFirstErrPromise(client)
 	start, sent := time.Now(), 0
 	for ; time.Since(start) < length; sent++ {
 		client.Produce(ctx, kgo.SliceRecord(value), outcome.Promise())
 	}
-	must(b, outcome.Err())
+	testkit.Must(b, outcome.Err())
 	return float64(sent) / time.Since(start).Seconds()
 }

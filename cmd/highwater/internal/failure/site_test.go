@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/highwater-log/highwater/bench/cluster"
+	"github.com/highwater-log/highwater/cmd/highwater/internal/testkit"
 	"github.com/highwater-log/highwater/replica/config"
 )
 
@@ -31,11 +32,11 @@ func startSite(t testing.TB, brokers, controllers int, settings ...string) local
 	spec := cluster.Spec{Dir: t.TempDir(), Binary: program, Brokers: brokers, Controllers: controllers}
 	for _, setting := range settings {
 		entry, err := config.ParseEntry(setting, t.Name())
-		must(t, err)
+		testkit.Must(t, err)
 		spec.Settings = append(spec.Settings, entry)
 	}
-	c, err := cluster.Start(bounded(t), spec)
-	must(t, err)
+	c, err := cluster.Start(testkit.Bounded(t, patience), spec)
+	testkit.Must(t, err)
 	s := localSite{site{t, c.Nodes()}, c}
 	t.Cleanup(func() {
 		if err := c.Kill(); err != nil {
@@ -48,27 +49,27 @@ func startSite(t testing.TB, brokers, controllers int, settings ...string) local
 
 func (s localSite) kill(id int32) {
 	s.t.Helper()
-	must(s.t, s.KillNodes(id))
+	testkit.Must(s.t, s.KillNodes(id))
 }
 
 func (s localSite) stop(id int32) {
 	s.t.Helper()
-	must(s.t, s.StopNode(bounded(s.t), id))
+	testkit.Must(s.t, s.StopNode(testkit.Bounded(s.t, patience), id))
 }
 
 func (s localSite) restart(ids ...int32) {
 	s.t.Helper()
 	for _, id := range ids {
-		must(s.t, s.RestartNode(id))
+		testkit.Must(s.t, s.RestartNode(id))
 	}
-	must(s.t, s.AwaitReady(bounded(s.t)))
+	testkit.Must(s.t, s.AwaitReady(testkit.Bounded(s.t, patience)))
 }
 
 // restartUnder restarts a node with the given ulimit options.
 func (s localSite) restartUnder(id int32, limit string) {
 	s.t.Helper()
 	s.stop(id)
-	must(s.t, os.WriteFile(filepath.Join(s.node(id).Dir, limitsFile), []byte("ulimit "+limit+"\n"), 0o644))
+	testkit.Must(s.t, os.WriteFile(filepath.Join(s.node(id).Dir, limitsFile), []byte("ulimit "+limit+"\n"), 0o644))
 	s.restart(id)
 }
 

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/highwater-log/highwater/cmd/highwater/internal/testkit"
 )
 
 // A conn speaks to one broker, with no retries and no opinions.
@@ -23,7 +25,7 @@ type conn struct {
 func dial(t testing.TB, address string) *conn {
 	t.Helper()
 	tcp, err := net.DialTimeout("tcp", address, patience)
-	must(t, err)
+	testkit.Must(t, err)
 	t.Cleanup(func() { _ = tcp.Close() })
 	return &conn{t, tcp}
 }
@@ -45,13 +47,13 @@ func (c *conn) receive(req kmsg.Request) kmsg.Response {
 	}
 	frame := make([]byte, size)
 	_, err = io.ReadFull(c.tcp, frame)
-	must(c.t, err)
+	testkit.Must(c.t, err)
 	body := frame[4:]
 	if req.IsFlexible() && req.Key() != kmsg.ApiVersions.Int16() {
 		body = body[1:]
 	}
 	resp := req.ResponseKind()
-	must(c.t, resp.ReadFrom(body))
+	testkit.Must(c.t, resp.ReadFrom(body))
 	return resp
 }
 

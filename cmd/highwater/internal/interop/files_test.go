@@ -17,6 +17,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/highwater-log/highwater/cmd/highwater/internal/testkit"
 	"github.com/highwater-log/highwater/engine"
 	"github.com/highwater-log/highwater/engine/record"
 )
@@ -70,14 +71,14 @@ func (b bootstrap) writeRound(records []*kgo.Record, codec record.Codec, transac
 	}
 	client := b.client(options...)
 	if transactional {
-		must(b.t, client.BeginTransaction())
+		testkit.Must(b.t, client.BeginTransaction())
 	}
-	must(b.t, client.ProduceSync(bounded(b.t), records...).FirstErr())
+	testkit.Must(b.t, client.ProduceSync(testkit.Bounded(b.t, patience), records...).FirstErr())
 	if transactional {
-		must(b.t, client.EndTransaction(bounded(b.t), kgo.TryCommit))
+		testkit.Must(b.t, client.EndTransaction(testkit.Bounded(b.t, patience), kgo.TryCommit))
 		await(b.t, "the commit marker is written", func() bool {
-			ends, err := b.admin().ListEndOffsets(bounded(b.t), records[0].Topic)
-			must(b.t, err)
+			ends, err := b.admin().ListEndOffsets(testkit.Bounded(b.t, patience), records[0].Topic)
+			testkit.Must(b.t, err)
 			return ends[records[0].Topic][0].Offset > records[len(records)-1].Offset+1
 		})
 	}
@@ -113,7 +114,7 @@ func TestKafkaReadsOurSegmentsAndConsumersCrossTheirGaps(t *testing.T) {
 	wantEqual(t, "what Java read", strings.Split(strings.TrimSpace(strings.ReplaceAll(read.stdout, "Offset:", "")), "\n"), cleaned.compacted)
 
 	nodes, leader := own.get(t), b.partition("cleaned").Leader
-	must(t, nodes.Stop(bounded(t)))
+	testkit.Must(t, nodes.Stop(testkit.Bounded(t, patience)))
 	data := nodes.Nodes()[leader-1].DataDir()
 	folders := []string{filepath.Join(data, "plain-0"), filepath.Join(data, "cleaned-0")}
 
@@ -135,7 +136,7 @@ func dumpLog(t testing.TB, mode string, folders []string, pattern string) outcom
 	var files []string
 	for _, folder := range folders {
 		found, err := filepath.Glob(filepath.Join(folder, pattern))
-		must(t, err)
+		testkit.Must(t, err)
 		files = append(files, found...)
 	}
 	return kafkaTool(t, "dump-log", mode, "--files", strings.Join(files, ",")).run()
@@ -152,7 +153,7 @@ func TestWeReadKafkasSegmentsAndChangeNothing(t *testing.T) {
 	plain := b.writeHistory(b.createTopic("plain", 1, strings.Fields(rollSettings)...), true)
 	cleaned := b.writeHistory(b.createTopic("cleaned", 1, strings.Fields(compactSettings)...), true)
 	b.awaitCompaction("cleaned", cleaned)
-	must(t, own.get(t).Stop(bounded(t)))
+	testkit.Must(t, own.get(t).Stop(testkit.Bounded(t, patience)))
 
 	for topic, want := range map[string][]string{"plain": plain.all, "cleaned": cleaned.compacted} {
 		folder := filepath.Join(own.get(t).Nodes()[0].DataDir(), topic+"-0")
@@ -172,23 +173,23 @@ func TestWeReadKafkasSegmentsAndChangeNothing(t *testing.T) {
 func readFolder(t testing.TB, folder string) (lines []string, controlBatches int) {
 	t.Helper()
 	log, err := engine.OpenReadOnly(folder)
-	must(t, err)
+	testkit.Must(t, err)
 	defer log.Close()
-	must(t, log.Damage())
+	testkit.Must(t, log.Damage())
 	for offset := log.StartOffset(); offset < log.EndOffset(); {
 		span, err := log.Read(offset, log.EndOffset(), 1, true)
-		must(t, err)
+		testkit.Must(t, err)
 		batch := make(record.Batch, span.Len())
 		_, err = span.ReadAt(batch, 0)
 		span.Release()
-		must(t, err)
-		must(t, batch.Verify())
+		testkit.Must(t, err)
+		testkit.Must(t, batch.Verify())
 		if offset = batch.LastOffset() + 1; batch.IsControl() {
 			controlBatches++
 			continue
 		}
 		for r, err := range batch.Records(math.MaxInt32) {
-			must(t, err)
+			testkit.Must(t, err)
 			lines = append(lines, line(r.Offset, r.Key, r.Value))
 		}
 	}
@@ -199,7 +200,7 @@ func readFolder(t testing.TB, folder string) (lines []string, controlBatches int
 func snapshot(t testing.TB, folder string) map[string]string {
 	t.Helper()
 	files := map[string]string{}
-	must(t, filepath.Walk(folder, func(path string, info fs.FileInfo, err error) error {
+	testkit.Must(t, filepath.Walk(folder, func(path string, info fs.FileInfo, err error) error {
 		if err != nil {
 			return err
 		}

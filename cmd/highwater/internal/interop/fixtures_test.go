@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/highwater-log/highwater/cmd/highwater/internal/testkit"
 	"github.com/highwater-log/highwater/engine/record"
 )
 
@@ -25,7 +26,7 @@ var franzCodecs = map[record.Codec]kgo.CompressionCodec{
 func (b bootstrap) client(options ...kgo.Opt) *kgo.Client {
 	b.t.Helper()
 	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(b.address))...)
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	b.t.Cleanup(client.Close)
 	return client
 }
@@ -39,10 +40,10 @@ func (b bootstrap) createTopic(name string, partitions int32, settings ...string
 	for _, e := range entries(settings...) {
 		values[e.Name] = &e.Value
 	}
-	brokers, err := admin.ListBrokers(bounded(b.t))
-	must(b.t, err)
-	_, err = admin.CreateTopic(bounded(b.t), partitions, int16(len(brokers)), values, name)
-	must(b.t, err)
+	brokers, err := admin.ListBrokers(testkit.Bounded(b.t, patience))
+	testkit.Must(b.t, err)
+	_, err = admin.CreateTopic(testkit.Bounded(b.t, patience), partitions, int16(len(brokers)), values, name)
+	testkit.Must(b.t, err)
 	return name
 }
 
@@ -53,7 +54,7 @@ func (b bootstrap) write(topic string, partitions int, values []string) {
 	for i, value := range values {
 		records = append(records, &kgo.Record{Topic: topic, Partition: int32(i % partitions), Value: []byte(value)})
 	}
-	must(b.t, b.client(kgo.RecordPartitioner(kgo.ManualPartitioner())).ProduceSync(bounded(b.t), records...).FirstErr())
+	testkit.Must(b.t, b.client(kgo.RecordPartitioner(kgo.ManualPartitioner())).ProduceSync(testkit.Bounded(b.t, patience), records...).FirstErr())
 }
 
 // read returns a topic's first n records.
@@ -64,9 +65,9 @@ func (b bootstrap) read(topic string, n int) []*kgo.Record {
 
 func poll(t testing.TB, client *kgo.Client, n int) (records []*kgo.Record) {
 	t.Helper()
-	for ctx := bounded(t); len(records) < n; {
+	for ctx := testkit.Bounded(t, patience); len(records) < n; {
 		fetches := client.PollFetches(ctx)
-		must(t, fetches.Err())
+		testkit.Must(t, fetches.Err())
 		records = append(records, fetches.Records()...)
 	}
 	return records
@@ -121,6 +122,6 @@ func (b bootstrap) writeDated(topic string, timestamps ...int64) {
 	b.t.Helper()
 	client := b.client(kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	for _, ms := range timestamps {
-		must(b.t, client.ProduceSync(bounded(b.t), &kgo.Record{Topic: topic, Timestamp: time.UnixMilli(ms)}).FirstErr())
+		testkit.Must(b.t, client.ProduceSync(testkit.Bounded(b.t, patience), &kgo.Record{Topic: topic, Timestamp: time.UnixMilli(ms)}).FirstErr())
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/highwater-log/highwater/cmd/highwater/internal/testkit"
 )
 
 func TestFranzWritesAndReadsEveryCodec(t *testing.T) {
@@ -22,7 +24,7 @@ func TestFranzWritesAndReadsEveryCodec(t *testing.T) {
 			for _, value := range values {
 				records = append(records, &kgo.Record{Topic: topic, Key: []byte(value[:6]), Value: []byte(value)})
 			}
-			must(t, b.client(kgo.ProducerBatchCompression(franzCodecs[codec])).ProduceSync(bounded(t), records...).FirstErr())
+			testkit.Must(t, b.client(kgo.ProducerBatchCompression(franzCodecs[codec])).ProduceSync(testkit.Bounded(t, patience), records...).FirstErr())
 			read := b.read(topic, len(values))
 			wantEqual(t, "values", sorted(valuesOf(read)), values)
 			wantCodec(t, read, codec)
@@ -49,8 +51,8 @@ func TestFranzGroupSharesPartitionsAndResumes(t *testing.T) {
 	before := numbered("before", 100)
 	b.write(topic, 4, before)
 	wantEqual(t, "values", sorted(valuesOf(append(poll(t, stayer, 50), poll(t, leaver, 50)...))), before)
-	must(t, stayer.CommitUncommittedOffsets(bounded(t)))
-	must(t, leaver.CommitUncommittedOffsets(bounded(t)))
+	testkit.Must(t, stayer.CommitUncommittedOffsets(testkit.Bounded(t, patience)))
+	testkit.Must(t, leaver.CommitUncommittedOffsets(testkit.Bounded(t, patience)))
 	leaver.Close()
 
 	after := numbered("after", 100)
@@ -83,8 +85,8 @@ func TestFranzDescribesLogDirs(t *testing.T) {
 	b := trio.at(t)
 	topic := b.createTopic("franz-disks", 1)
 	b.write(topic, 1, numbered("v", 50))
-	disks, err := b.admin().DescribeAllLogDirs(bounded(t), nil)
-	must(t, err)
+	disks, err := b.admin().DescribeAllLogDirs(testkit.Bounded(t, patience), nil)
+	testkit.Must(t, err)
 	var sizes []int64
 	for _, broker := range disks {
 		replica, _ := broker.LookupPartition(topic, 0)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/highwater-log/highwater/bench/cluster"
+	"github.com/highwater-log/highwater/cmd/highwater/internal/testkit"
 	"github.com/highwater-log/highwater/replica/config"
 )
 
@@ -90,7 +91,7 @@ func (c *sharedCluster) get(t testing.TB) *cluster.Cluster {
 		defer cancel()
 		c.running, c.err = cluster.Start(ctx, spec)
 	})
-	must(t, c.err)
+	testkit.Must(t, c.err)
 	return c.running
 }
 
@@ -105,20 +106,6 @@ func entries(settings ...string) (list []config.Entry) {
 		list = append(list, config.Entry{Name: name, Value: value})
 	}
 	return list
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// bounded returns a context that ends when patience runs out.
-func bounded(t testing.TB) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
-	t.Cleanup(cancel)
-	return ctx
 }
 
 func await(t testing.TB, what string, holds func() bool) {
@@ -141,9 +128,9 @@ func ownCluster(t testing.TB, brokers int, settings ...string) *sharedCluster {
 func startOwn(t testing.TB, spec cluster.Spec) *sharedCluster {
 	t.Helper()
 	dir, err := os.MkdirTemp(scratch, "own-")
-	must(t, err)
+	testkit.Must(t, err)
 	c := &sharedCluster{name: filepath.Base(dir), spec: spec}
 	running := c.get(t)
-	t.Cleanup(func() { must(t, running.Kill()) })
+	t.Cleanup(func() { testkit.Must(t, running.Kill()) })
 	return c
 }

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/highwater-log/highwater/bench/cluster"
+	"github.com/highwater-log/highwater/cmd/highwater/internal/testkit"
 )
 
 var (
@@ -113,7 +114,7 @@ func (c command) try() outcome {
 // tryUntil also ends the program once it prints a match of pattern, if there is one.
 func (c command) tryUntil(pattern string) outcome {
 	c.t.Helper()
-	ctx, enough := context.WithCancel(bounded(c.t))
+	ctx, enough := context.WithCancel(testkit.Bounded(c.t, patience))
 	defer enough()
 	stdout, stderr := watcher{found: enough}, watcher{found: enough}
 	if pattern != "" {

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/highwater-log/highwater/cmd/highwater/internal/testkit"
 )
 
 // complaint matches what Kafka's tools print when they fail, often with exit status 0.
@@ -29,8 +31,8 @@ func TestTopicsTool(t *testing.T) {
 		`Partition: 2\s+Leader: \d\s+Replicas: \d,\d,\d\s+Isr: \d,\d,\d\s`)
 	b.tool("topics --list").succeed().prints("^orders$")
 	b.tool("topics --delete --topic orders").succeed()
-	left, err := b.admin().ListTopics(bounded(t))
-	must(t, err)
+	left, err := b.admin().ListTopics(testkit.Bounded(t, patience))
+	testkit.Must(t, err)
 	wantEqual(t, "whether the topic is left", left.Has("orders"), false)
 }
 
@@ -60,8 +62,8 @@ func TestConsoleToolsAndConsumerGroupsTool(t *testing.T) {
 	b.tool("consumer-groups --reset-offsets --group readers --topic console --shift-by 2 --execute").succeed().prints(`^readers\s+console\s+0\s+10\s`)
 	wantEqual(t, "the second run", consume.succeed().lines(), values[10:18])
 	b.tool("consumer-groups --delete-offsets --group readers --topic console").succeed().prints(`^console\s+0\s+Successful`)
-	committed, err := b.admin().FetchOffsets(bounded(t), "readers")
-	must(t, err)
+	committed, err := b.admin().FetchOffsets(testkit.Bounded(t, patience), "readers")
+	testkit.Must(t, err)
 	wantEqual(t, "topics with offsets", len(committed), 0)
 }
 
@@ -71,8 +73,8 @@ func TestConsumerGroupsToolDeletesAGroup(t *testing.T) {
 	b.write(b.createTopic("briefly", 1), 1, numbered("v", 1))
 	b.kcat("-G brief -e -X auto.offset.reset=earliest briefly").run()
 	b.tool("consumer-groups --delete --group brief").succeed().prints(`\('brief'\) was successful`)
-	left, err := b.admin().ListGroups(bounded(t))
-	must(t, err)
+	left, err := b.admin().ListGroups(testkit.Bounded(t, patience))
+	testkit.Must(t, err)
 	wantEqual(t, "the deleted group", left["brief"].Group, "")
 }
 
@@ -91,7 +93,7 @@ func TestOffsetTools(t *testing.T) {
 	b := trio.at(t)
 	b.writeDated(b.createTopic("trimmed", 1, "retention.ms=-1"), 1000, 2000, 5000, 3000, 4000)
 	plan := filepath.Join(t.TempDir(), "delete.json")
-	must(t, os.WriteFile(plan, []byte(`{"version":1,"partitions":[{"topic":"trimmed","partition":0,"offset":1}]}`), 0o600))
+	testkit.Must(t, os.WriteFile(plan, []byte(`{"version":1,"partitions":[{"topic":"trimmed","partition":0,"offset":1}]}`), 0o600))
 	b.tool("delete-records --offset-json-file", plan).succeed().prints(`partition: trimmed-0\s+low_watermark: 1$`)
 	for time, offset := range map[string]int{"latest": 5, "earliest": 1, "max-timestamp": 2, "2001": 2} {
 		b.tool("get-offsets --topic trimmed --time", time).succeed().prints(fmt.Sprintf("^trimmed:0:%d$", offset))
@@ -103,9 +105,9 @@ func TestLeaderElectionTool(t *testing.T) {
 	own := ownCluster(t, 3)
 	nodes, b := own.get(t), own.at(t)
 	preferred := b.partition(b.createTopic("elected", 1)).Leader
-	must(t, nodes.StopNode(bounded(t), preferred))
-	must(t, nodes.RestartNode(preferred))
-	must(t, nodes.AwaitReady(bounded(t)))
+	testkit.Must(t, nodes.StopNode(testkit.Bounded(t, patience), preferred))
+	testkit.Must(t, nodes.RestartNode(preferred))
+	testkit.Must(t, nodes.AwaitReady(testkit.Bounded(t, patience)))
 	await(t, "the old leader is a follower in sync", func() bool {
 		p := b.partition("elected")
 		return p.Leader != preferred && len(p.ISR) == 3

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/highwater-log/highwater/cmd/highwater/internal/testkit"
 )
 
 // Each client here would retry for a minute or more if it took the refusal for a passing fault.
@@ -17,7 +19,7 @@ func TestToolsNameWhatIsUnsupported(t *testing.T) {
 	b := trio.at(t)
 	b.write(b.createTopic("unsupported", 1), 1, numbered("v", 1))
 	plan := filepath.Join(t.TempDir(), "plan.json")
-	must(t, os.WriteFile(plan, []byte(`{"version":1,"partitions":[{"topic":"unsupported","partition":0,"replicas":[1]}]}`), 0o600))
+	testkit.Must(t, os.WriteFile(plan, []byte(`{"version":1,"partitions":[{"topic":"unsupported","partition":0,"replicas":[1]}]}`), 0o600))
 	for _, c := range []struct {
 		name    string
 		command command
