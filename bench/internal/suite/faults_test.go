@@ -74,3 +74,12 @@ func TestThePromiseFollowsTopicAndBrokerSettings(t *testing.T) {
 		t.Errorf("got %+v, %v", p, err)
 	}
 }
+
+func TestAFlagOverridesWhatTheSuiteSetsForOneTarget(t *testing.T) {
+	const suite = "settings:\n  target: kafka\n  duration: 3s\n  kafka:duration: 12s\n"
+	for flag, want := range map[string]string{"--set duration=20s": "20s", "--set highwater:duration=20s": "12s"} {
+		if got := mustPlan(t, suite, flag).Configs[0].Spec(1).Duration.String(); got != want {
+			t.Errorf("with %s the duration is %s, want %s", flag, got, want)
+		}
+	}
+}
