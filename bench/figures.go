@@ -19,6 +19,7 @@ type observation struct {
 	load.Measurement
 	brokerCPU    *time.Duration // within the window; nil if the target does not tell
 	idleCPU      *time.Duration // likewise, of the run's other clusters
+	stolen       *float64       // the share of the processors that a hypervisor withheld
 	brokerMemory *uint64        // at the window's end
 	start        *time.Duration // of a cluster that was started for this trial alone
 	nodes        nodeUsage
@@ -66,6 +67,9 @@ func (o *observation) figures(spec load.Spec) figures {
 	}
 	if o.brokerMemory != nil {
 		f[result.BrokerMemory] = float64(*o.brokerMemory) / 1e6
+	}
+	if o.stolen != nil {
+		f[result.StolenCPU] = *o.stolen
 	}
 	if o.idleCPU != nil {
 		f[result.IdleCPU] = o.idleCPU.Seconds() / o.Window.Seconds()

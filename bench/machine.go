@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"strings"
 
 	"github.com/shirou/gopsutil/v4/cpu"
 	"github.com/shirou/gopsutil/v4/host"
@@ -25,7 +26,32 @@ func describeMachine() result.Machine {
 	if memory, err := mem.VirtualMemory(); err == nil {
 		m.MemoryBytes = memory.Total
 	}
+	congestion, _ := os.ReadFile("/proc/sys/net/ipv4/tcp_congestion_control")
+	m.TCPCongestionControl = strings.TrimSpace(string(congestion))
 	return m
+}
+
+// watchSteal returns how to learn the share of the processors' time from now on
+// that a hypervisor gave to others: nil unless the system counts it.
+func watchSteal() (share func() *float64) {
+	before, errBefore := cpu.Times(false)
+	return func() *float64 {
+		after, err := cpu.Times(false)
+		if runtime.GOOS != "linux" || errBefore != nil || err != nil || len(before) == 0 || len(after) == 0 {
+			return nil
+		}
+		return stolenShare(before[0], after[0])
+	}
+}
+
+func stolenShare(before, after cpu.TimesStat) *float64 {
+	total := func(t cpu.TimesStat) float64 {
+		return t.User + t.Nice + t.System + t.Idle + t.Iowait + t.Irq + t.Softirq + t.Steal
+	}
+	if passed := total(after) - total(before); passed > 0 {
+		return new((after.Steal - before.Steal) / passed)
+	}
+	return nil
 }
 
 func describeBinary(path string) (result.Binary, error) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
+	"github.com/shirou/gopsutil/v4/cpu"
 
 	"github.com/highwater-log/highwater/bench/internal/load"
 	"github.com/highwater-log/highwater/bench/result"
@@ -58,5 +59,15 @@ func TestATargetThatTellsNothingOfItsNodesHasNoSuchFigures(t *testing.T) {
 		if v, ok := f[metric]; ok {
 			t.Errorf("%s is %v", metric, v)
 		}
+	}
+}
+
+func TestStolenTimeIsAShareOfAllThatPassed(t *testing.T) {
+	before := cpu.TimesStat{User: 10, Idle: 50, Steal: 30}
+	if got := stolenShare(before, cpu.TimesStat{User: 14, Idle: 52, Steal: 32}); got == nil || *got != 0.25 {
+		t.Errorf("got %v, want 0.25", got)
+	}
+	if got := stolenShare(before, before); got != nil {
+		t.Errorf("got %v within one tick of the clock", *got)
 	}
 }

@@ -86,6 +86,7 @@ func (t trial) measure(ctx context.Context, topics []string) (*observation, erro
 // hooks add to o what the nodes use within the window.
 func (t trial) hooks(o *observation) load.Hooks {
 	var brokers, idle func() *time.Duration
+	var stolen func() *float64
 	var untimedBrokers, untimedIdle time.Duration
 	brokerClock := func() (time.Duration, bool) {
 		used, known := t.cpu()
@@ -100,6 +101,7 @@ func (t trial) hooks(o *observation) load.Hooks {
 			if t.windowStart != nil {
 				t.windowStart()
 			}
+			stolen = watchSteal()
 			idle = stopwatch(idleClock)
 			brokers = stopwatch(brokerClock)
 		},
@@ -112,6 +114,7 @@ func (t trial) hooks(o *observation) load.Hooks {
 		},
 		WindowEnd: func() {
 			o.brokerCPU, o.idleCPU = brokers(), idle()
+			o.stolen = stolen()
 			if bytes, known := t.memory(); known {
 				o.brokerMemory = &bytes
 			}

@@ -20,7 +20,7 @@ const maxListed = 6
 func (s *summary) caveats() []string {
 	all := slices.Concat(
 		s.unfinished(), s.leftOut(), s.invalidTrials(), s.unreconciled(), s.changedMidway(), s.coldKafka(), s.fewRepeats(),
-		s.saturation(), s.outrunReplication(), s.generatorBound(), s.busyNeighbours(),
+		s.saturation(), s.outrunReplication(), s.generatorBound(), s.busyNeighbours(), s.stolenProcessors(),
 		s.about(outranConsumers,
 			"Consumers fell behind in %s, so throughput and CPU per GB leave out some of the cost of reading."),
 		s.about(hasThinTail,
@@ -127,6 +127,11 @@ func (s *summary) coldKafka() []string {
 func (s *summary) busyNeighbours() []string {
 	return s.about(func(g *group) bool { return g.estimate(result.IdleCPU).Median > 0.05*float64(s.Machine.Cores) },
 		"The run's other clusters used over 5%% of the CPU while idle, during the trials of %s.")
+}
+
+func (s *summary) stolenProcessors() []string {
+	return s.about(func(g *group) bool { return g.estimate(result.StolenCPU).Median > 0.05 },
+		"The hypervisor withheld over a twentieth of the processors' time in %s, which lowers throughput and lengthens the tails.")
 }
 
 func (s *summary) fewRepeats() []string {

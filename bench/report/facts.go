@@ -36,6 +36,7 @@ func (s *summary) machineFacts() []fact {
 		{"CPU", fmt.Sprintf("%d cores of %s", m.Cores, cmp.Or(m.CPU, m.Arch))},
 		{"Memory", humanize.IBytes(m.MemoryBytes)},
 		{"System", m.OS + "/" + m.Arch + " " + m.Kernel},
+		{"TCP congestion control", m.TCPCongestionControl},
 		{"File system", m.FileSystem},
 		{"highwater", b.Version + ", built with " + b.Go},
 		{"Revision", revision},

@@ -24,6 +24,7 @@ func (m *Manifest) circumstances() []fact {
 		{"CPU", m.Machine.CPU},
 		{"cores", fmt.Sprint(m.Machine.Cores)},
 		{"memory", humanize.IBytes(m.Machine.MemoryBytes)},
+		{"TCP congestion control", m.Machine.TCPCongestionControl},
 		{"file system", m.Machine.FileSystem},
 		{"security", m.Security},
 	}

@@ -109,6 +109,8 @@ type Machine struct {
 	CPU         string `json:"cpu,omitempty"`
 	Cores       int    `json:"cores"`
 	MemoryBytes uint64 `json:"memory_bytes,omitempty"`
+	// TCPCongestionControl is the system's default.
+	TCPCongestionControl string `json:"tcp_congestion_control,omitempty"`
 	// FileSystem held the logs of the brokers that the run started.
 	FileSystem   string `json:"file_system,omitempty"`
 	LogsInMemory bool   `json:"logs_in_memory,omitempty"`

@@ -46,6 +46,7 @@ const (
 	GeneratorCPUPerGB Metric = "generator_cpu_s_per_gb"
 	BrokerMemory      Metric = "broker_memory_mb"
 	IdleCPU           Metric = "idle_cpu_cores"
+	StolenCPU         Metric = "stolen_cpu_share"
 	LatenessP99       Metric = "lateness_p99_us"
 	Unavailable       Metric = "unavailable_ms"
 	BacklogDrained    Metric = "backlog_drained_ms"
@@ -85,7 +86,7 @@ func Metrics() []Metric {
 		RecordsPerSecond, MBPerSecond, CommittedRecordsPerSecond, CommittedMBPerSecond, ConsumedRecordsPerSecond,
 		AckP50, AckP99, AckP999, AckMax, AckSamples,
 		EndToEndP50, EndToEndP99, EndToEndP999, EndToEndMax, EndToEndSamples,
-		BrokerCPUPerGB, GeneratorCPUPerGB, BrokerMemory, IdleCPU,
+		BrokerCPUPerGB, GeneratorCPUPerGB, BrokerMemory, IdleCPU, StolenCPU,
 		LatenessP99, Unavailable, BacklogDrained, CompressionRatio, Start, Window,
 		CrossRackMBPerSecond, CrossRackShare, CrossRackReplicationMBPerSecond,
 		Descriptors, DiskReadMBPerSecond, WriteAmplification, LogSize, IndexSize, TimeIndexSize, CleanerPasses, MapBytesPerKey,

@@ -18,7 +18,7 @@ predictions:
       - {figure: log_mb, is: "<= 190"}
   - claim: The consumer reads every record before it goes.
     checks:
-      - {figure: received, per: acked, is: "= 1"}
+      - {figure: received, per: sent, is: "= 1"}
   - claim: Memory and descriptors in the last third of the time are within a tenth of those in the first.
     checks:
       - {figure: memory_drift, is: "<= 1.1"}
