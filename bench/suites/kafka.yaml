@@ -125,6 +125,12 @@ parts:
     settings: {target: highwater, request.pipelining: false, partitions: 1, batch.size: 0, max.in.flight.requests.per.connection: 1}
     figures: [ack_p50_us, ack_p99_us]
 
+  - name: unpaced
+    question: With replica.pacing.max.ms=0, acks=0, until committed
+    only: highwater
+    settings: {target: highwater, replica.pacing.max.ms: 0, acks: 0}
+    figures: [committed_mb_per_s, mb_per_s, broker_cpu_s_per_gb]
+
   - name: stock
     question: With the stock client, acks=all
     settings: {client: stock}
