@@ -8,7 +8,7 @@ settings:
   record.size: 100
   warmup: 250ms
   duration: 3s
-  repeat: 2
+  repeat: 1
   kafka.warmup: 10s # Kafka only has to keep up with the rate.
 parts:
   - name: bursts
