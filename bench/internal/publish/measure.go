@@ -44,7 +44,8 @@ func suiteNames() ([]string, error) {
 	return append(known, others...), err
 }
 
-// measure publishes each suite as it finishes. One that fails keeps its previous result, and the others go on.
+// measure stores each suite as it finishes. One that fails keeps its previous result, and the others go on.
+// The pages come last, so that a fault in drawing them costs no measurement.
 func (repo repository) measure(ctx context.Context, binary string, suites []string) error {
 	all, err := suiteNames()
 	if err != nil {
@@ -64,16 +65,19 @@ func (repo repository) measure(ctx context.Context, binary string, suites []stri
 		fmt.Printf("\n== %s\n", name)
 		err := runSuite(ctx, binary, name, dir)
 		if err == nil {
-			err = repo.publish(dir)
+			err = repo.store(dir)
 		}
 		if err != nil {
-			failures = append(failures, fmt.Errorf("%s: %w; any trials that finished are in %s", name, err, dir))
+			err = fmt.Errorf("%s: %w; any trials that finished are in %s, and docs/publishing.md says how to add them", name, err, dir)
+			fmt.Println("Not published:", err)
+			failures = append(failures, err)
 		}
 		if ctx.Err() != nil {
-			return errors.Join(append(failures, errors.New("interrupted"))...)
+			failures = append(failures, errors.New("interrupted"))
+			break
 		}
 	}
-	return errors.Join(failures...)
+	return errors.Join(append(failures, repo.writePages())...)
 }
 
 func runSuite(ctx context.Context, binary, name, dir string) error {

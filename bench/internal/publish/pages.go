@@ -33,14 +33,15 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{"join": st
 
 // overview is what the templates say.
 type overview struct {
-	Suites   []published
-	Missing  []string
-	Headline *report.Digest
-	Cores    string // of the headline's machine, or else of the first suite's
+	Suites       []published
+	Missing      []string
+	Headline     *report.Digest
+	Reservations []string // about the headline
+	Cores        string   // of the headline's machine, or else of the first suite's
 }
 
 type published struct {
-	Name string
+	Name, CutShort string
 	*report.Digest
 }
 
@@ -64,12 +65,12 @@ func (repo repository) readResults() (o overview, _ error) {
 			return o, err
 		}
 		if name == headlineSuite && digest.Targets != "" {
-			o.Headline = digest
+			o.Headline, o.Reservations = digest, reservations(run)
 		}
 		if name == headlineSuite || o.Cores == "" {
 			o.Cores = inWords(run.Machine.Cores)
 		}
-		o.Suites = append(o.Suites, published{name, digest})
+		o.Suites = append(o.Suites, published{name, cutShort(run), digest})
 	}
 	return o, nil
 }

@@ -107,6 +107,28 @@ func TestPagesShowWhereKafkaWins(t *testing.T) {
 	expect(t, read(t, repo.path(chartFolder, "kafka-ratios.svg")), "3.00×", "0.500×")
 }
 
+func TestTheHeadlineSaysWhatWouldFlatterIt(t *testing.T) {
+	const cold, invalid, short = "so it may be faster than shown.**", "**Invalid and left out: 1 of 24 trials.**", "the shortest after 1.5 s."
+	repo := newRepository(t)
+	must(t, repo.publish(invent(t, duel, func(r *result.Run) {
+		r.WarmUps = []result.WarmUp{{Configurations: []int{1}, MBPerSecond: []float64{8, 20}}}
+		r.Trials[0].Valid = false
+		r.Trials[1].Figures[result.Window] = 1.5
+	})))
+	expect(t, read(t, repo.path("README.md")), cold, invalid)
+	expect(t, read(t, repo.path("BENCHMARKS.md")), cold, invalid, short)
+
+	must(t, repo.publish(invent(t, duel, func(r *result.Run) {
+		r.WarmUps = []result.WarmUp{{Configurations: []int{1}, MBPerSecond: []float64{8, 8}, Settled: true}, {Configurations: []int{3}}}
+		r.Trials[1].Figures[result.Window] = 5
+	})))
+	for _, phrase := range []string{cold, "Invalid", "the shortest"} {
+		if strings.Contains(read(t, repo.path("BENCHMARKS.md")), phrase) {
+			t.Errorf("a sound run is published with %q", phrase)
+		}
+	}
+}
+
 func TestAnyEditOfAPageIsNoticedAndUndone(t *testing.T) {
 	repo := newRepository(t)
 	must(t, repo.publish(invent(t, duel, nil)))

@@ -22,8 +22,16 @@ func (repo repository) path(names ...string) string {
 	return filepath.Join(append([]string{string(repo)}, names...)...)
 }
 
-// publish makes the run in dir the current one of its suite.
+// publish stores a run and writes the pages.
 func (repo repository) publish(dir string) error {
+	if err := repo.store(dir); err != nil {
+		return err
+	}
+	return repo.writePages()
+}
+
+// store makes the run in dir the current one of its suite.
+func (repo repository) store(dir string) error {
 	run, err := result.Read(dir)
 	if err != nil {
 		return err
@@ -49,10 +57,7 @@ func (repo repository) publish(dir string) error {
 	if err := checkAnonymous(os.DirFS(staged), host); err != nil {
 		return fmt.Errorf("%s cannot be published: %w", dir, err)
 	}
-	if err := repo.swapIn(staged, run.Suite.Name); err != nil {
-		return err
-	}
-	return repo.writePages()
+	return repo.swapIn(staged, run.Suite.Name)
 }
 
 // swapIn deletes the previous run only once the new one is in its place.
