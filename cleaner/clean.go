@@ -52,12 +52,14 @@ type Report struct {
 // Clean makes one pass over a log, whether or not it is due. A log may have one
 // pass at a time. The error is [engine.ErrAborted] if the log was truncated
 // or closed meanwhile. After any error the log is sound, and perhaps partly cleaned.
-func Clean(c Candidate, o Options) (Report, error) {
+func Clean(c Candidate, o Options) (Report, error) { return cleanWithin(maxSegmentBytes, c, o) }
+
+func cleanWithin(segmentLimit int64, c Candidate, o Options) (Report, error) {
 	log, err := c.Log.BeginPass()
 	if err != nil {
 		return Report{}, err
 	}
-	p := &pass{log: log, candidate: c, options: o}
+	p := &pass{log: log, candidate: c, options: o, segmentLimit: segmentLimit}
 	err = p.run(c.plan(log.Segments, o.Now))
 	if err != nil && log.Err() != nil {
 		err = log.Err() // The cause: a read that truncation cut short is not damage.
@@ -66,10 +68,11 @@ func Clean(c Candidate, o Options) (Report, error) {
 }
 
 type pass struct {
-	log       *engine.Pass
-	candidate Candidate
-	options   Options
-	report    Report
+	log          *engine.Pass
+	candidate    Candidate
+	options      Options
+	report       Report
+	segmentLimit int64 // The most bytes that a new segment can hold.
 
 	judge     *judge
 	landmarks landmarks

@@ -125,6 +125,24 @@ func TestTombstoneStaysUntilTheHorizonInItsBatch(t *testing.T) {
 	f.expect("2:other=1")
 }
 
+func TestHorizonsThatWouldOverfillASegmentWaitForALaterPass(t *testing.T) {
+	f := newFixture(t)
+	f.segment("a b", "c d", "e=1 e f g h i j")
+	limit := f.Log.SealedSegments()[0].Size + 7 // A horizon an hour ahead adds three bytes to a record.
+	for _, want := range []string{
+		"0:a 1:b 2:c 3:d 5:e 6:f 7:g 8:h 9:i 10:j",
+		"2:c 3:d 5:e 6:f 7:g 8:h 9:i 10:j",
+		"",
+	} {
+		must(cleanWithin(limit, f.Candidate, f.Options))
+		if size := f.Log.SealedSegments()[0].Size; size > limit {
+			t.Fatalf("the segment grew to %d bytes, past %d", size, limit)
+		}
+		f.expect(want)
+		f.pass(deleteRetention)
+	}
+}
+
 func TestTombstoneDoesNotAgeWhileAnOlderValueRemains(t *testing.T) {
 	f := newFixture(t)
 	f.segment("b=1")

@@ -2,13 +2,18 @@ package cleaner
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/highwater-log/highwater/engine"
 	"github.com/highwater-log/highwater/engine/record"
 )
 
-// relayedWrites is how many chunks may be on their way to the new segment.
-const relayedWrites = 4
+const (
+	// relayedWrites is how many chunks may be on their way to the new segment.
+	relayedWrites = 4
+	// maxSegmentBytes is what [engine.Pass.Rewrite] takes, whatever segment.bytes is.
+	maxSegmentBytes = math.MaxInt32
+)
 
 // rewriteAll goes oldest first, so that wherever it stops, no tombstone has gone
 // or started to expire while an older value of its key remains.
@@ -90,10 +95,18 @@ func (p *pass) replace(run []engine.Segment) error {
 
 // sift sends out what stays of a run.
 func (p *pass) sift(run []engine.Segment, out *relay[byte]) (removed Totals, err error) {
+	room := p.segmentLimit // What is left if the rest of the run stays as it is.
+	for _, s := range run {
+		room -= s.Size
+	}
 	keep := func(b record.Batch, v verdict) (err error) {
 		removed.RecordsRemoved += int64(v.removed)
 		removed.TombstonesExpired += int64(v.expired)
-		if out.buffer, err = v.apply(out.buffer, b); err != nil || len(out.buffer) < chunkBytes {
+		start := len(out.buffer)
+		room += int64(len(b))
+		out.buffer, err = v.applyWithin(room, out.buffer, b)
+		room -= int64(len(out.buffer) - start)
+		if err != nil || len(out.buffer) < chunkBytes {
 			return err
 		}
 		return p.flush(out)
@@ -104,6 +117,19 @@ func (p *pass) sift(run []engine.Segment, out *relay[byte]) (removed Totals, err
 		}
 	}
 	return removed, p.flush(out)
+}
+
+// applyWithin leaves out a delete horizon that would take the batch past room: a
+// horizon lengthens every timestamp, and its tombstones can wait for a later pass.
+func (v verdict) applyWithin(room int64, dst []byte, b record.Batch) ([]byte, error) {
+	out, err := v.apply(dst, b)
+	if err != nil || !v.filter.SetHorizon || int64(len(out)-len(dst)) <= room {
+		return out, err
+	}
+	if v.filter.SetHorizon = false; v.removed == 0 {
+		v.action = copyBatch
+	}
+	return v.apply(out[:len(dst)], b)
 }
 
 // apply appends to dst what stays of b.
