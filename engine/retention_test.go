@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -145,6 +146,53 @@ func TestFailedSwapNeverHidesRecordsFromAReader(t *testing.T) {
 			t.Fatalf("failing change %d: recovered %d batches", failing, recovered)
 		}
 	}
+}
+
+// closeWatcher tells of each file that is closed.
+type closeWatcher struct {
+	vfs.FS
+	closing func(name string)
+}
+
+type watchedFile struct {
+	vfs.File
+	closing func()
+}
+
+func (w *closeWatcher) Open(name string, mode vfs.Mode) (vfs.File, error) {
+	file, err := w.FS.Open(name, mode)
+	if err != nil {
+		return nil, err
+	}
+	return watchedFile{file, func() { w.closing(name) }}, nil
+}
+
+func (f watchedFile) Close() error {
+	f.closing()
+	return f.File.Close()
+}
+
+// Closing a large deleted file is slow.
+func TestLogCanBeReadWhileASwapClosesTheOldSegments(t *testing.T) {
+	watcher := &closeWatcher{vfs.NewMem(), func(string) {}}
+	r := newRig(t, smallConfig()).on(watcher)
+	r.fill(0, 11)
+	check(t, r.Maintain())
+	p := r.beginPass()
+	var closed []string
+	watcher.closing = func(name string) {
+		if !strings.HasSuffix(name, logSuffix) {
+			return
+		}
+		if !r.structureMu.TryLock() {
+			t.Fatalf("%s is closed under the lock that a reader needs to open the new segment", name)
+		}
+		r.structureMu.Unlock()
+		wantSlice(t, "log", r.offsets(), 0, 2, 4, 6, 8, 10)
+		closed = append(closed, name)
+	}
+	check(t, compact(p, p.Segments, even))
+	wantSlice(t, "closed", closed, r.folder.segmentPath(0, logSuffix), r.folder.segmentPath(5, logSuffix))
 }
 
 func TestEmptiedBatchStaysOutOfTheTimeIndex(t *testing.T) {
