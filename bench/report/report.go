@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/highwater-log/highwater/bench/internal/durable"
 	"github.com/highwater-log/highwater/bench/result"
 )
 
@@ -42,7 +43,7 @@ func Build(dir string) (*result.Run, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := result.WriteFile(dir, file.name, content); err != nil {
+		if err := durable.Replace(dir, file.name, content); err != nil {
 			return nil, err
 		}
 	}
@@ -57,7 +58,7 @@ func (p *page) writeCharts(dir string) error {
 	var names []string
 	for _, sec := range p.Sections {
 		for _, c := range sec.Charts {
-			if err := result.WriteFile(dir, c.File, c.SVG); err != nil {
+			if err := durable.Replace(dir, c.File, c.SVG); err != nil {
 				return err
 			}
 			names = append(names, c.File)

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/highwater-log/highwater/bench/internal/durable"
 )
 
 func TestDetailIsReadFromAnArchive(t *testing.T) {
@@ -19,7 +21,7 @@ func TestDetailIsReadFromAnArchive(t *testing.T) {
 	var packed bytes.Buffer
 	w := zip.NewWriter(&packed)
 	must(t, errors.Join(w.AddFS(os.DirFS(dir)), w.Close(), os.RemoveAll(filepath.Join(dir, detailFolder))))
-	must(t, WriteFile(dir, detailArchive, packed.Bytes()))
+	must(t, durable.Replace(dir, detailArchive, packed.Bytes()))
 
 	got, err := ReadDetail(dir, 2)
 	must(t, err)
@@ -29,7 +31,7 @@ func TestDetailIsReadFromAnArchive(t *testing.T) {
 	if _, err := ReadDetail(dir, 3); !errors.Is(err, ErrDamaged) {
 		t.Errorf("a trial that the archive lacks: %v", err)
 	}
-	must(t, WriteFile(dir, detailArchive, packed.Bytes()[:packed.Len()/2]))
+	must(t, durable.Replace(dir, detailArchive, packed.Bytes()[:packed.Len()/2]))
 	if _, err := ReadDetail(dir, 2); !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), detailArchive) {
 		t.Errorf("half an archive: %v", err)
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/HdrHistogram/hdrhistogram-go"
 
+	"github.com/highwater-log/highwater/bench/internal/durable"
 	"github.com/highwater-log/highwater/bench/internal/sheet"
 )
 
@@ -95,9 +96,9 @@ func (d Detail) write(parent string, number int) error {
 		errorRows = append(errorRows, []string{name, strconv.FormatInt(d.Errors[name], 10)})
 	}
 	return errors.Join(
-		WriteFile(dir, latencyFile, latency),
-		WriteFile(dir, timelineFile, encodeTimeline(d.Timeline)),
-		WriteFile(dir, errorsFile, sheet.Encode(errorRows...)),
+		durable.Replace(dir, latencyFile, latency),
+		durable.Replace(dir, timelineFile, encodeTimeline(d.Timeline)),
+		durable.Replace(dir, errorsFile, sheet.Encode(errorRows...)),
 		d.Events.write(dir),
 	)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/highwater-log/highwater/bench/internal/durable"
 	"github.com/highwater-log/highwater/bench/internal/sheet"
 )
 
@@ -55,7 +56,7 @@ func (e Events) write(dir string) error {
 		if len(rows) == 1 {
 			continue
 		}
-		if err := WriteFile(dir, name, sheet.Encode(rows...)); err != nil {
+		if err := durable.Replace(dir, name, sheet.Encode(rows...)); err != nil {
 			return err
 		}
 	}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/HdrHistogram/hdrhistogram-go"
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/highwater-log/highwater/bench/internal/durable"
 )
 
 func must(t *testing.T, err error) {
@@ -117,7 +119,7 @@ func TestUnfitFoldersAreNamedAsSuch(t *testing.T) {
 		must(t, w.End(time.Unix(0, 0)))
 		text, err := os.ReadFile(filepath.Join(dir, c.file))
 		must(t, err)
-		must(t, WriteFile(dir, c.file, []byte(c.change(string(text)))))
+		must(t, durable.Replace(dir, c.file, []byte(c.change(string(text)))))
 		if _, err := Read(dir); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}
@@ -130,7 +132,7 @@ func TestUnfitFoldersAreNamedAsSuch(t *testing.T) {
 func TestAnEmptiedHistogramLogIsDamage(t *testing.T) {
 	dir, w := write(t, Detail{})
 	must(t, w.End(time.Unix(0, 0)))
-	must(t, WriteFile(trialFolder(filepath.Join(dir, detailFolder), 1), latencyFile, nil))
+	must(t, durable.Replace(trialFolder(filepath.Join(dir, detailFolder), 1), latencyFile, nil))
 	if _, err := ReadDetail(dir, 1); !errors.Is(err, ErrDamaged) {
 		t.Errorf("got %v", err)
 	}

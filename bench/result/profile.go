@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/highwater-log/highwater/bench/internal/durable"
 )
 
 const generatorProfile = "generator.pprof"
@@ -30,11 +32,11 @@ func (w *Writer) AddProfiles(configuration int, p Profiles) error {
 		return err
 	}
 	for i, profile := range p.Nodes {
-		if err := WriteFile(dir, nodeProfile(i), profile); err != nil {
+		if err := durable.Replace(dir, nodeProfile(i), profile); err != nil {
 			return err
 		}
 	}
-	return WriteFile(dir, generatorProfile, p.Generator)
+	return durable.Replace(dir, generatorProfile, p.Generator)
 }
 
 // ReadProfiles loads a configuration's profiles from the run in dir. They are empty if it has none.

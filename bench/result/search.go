@@ -2,7 +2,6 @@ package result
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -80,26 +79,3 @@ var reservations = map[Conclusion]string{
 	NoRateHolds: "No rate passes: a lower one gives too few records to judge.",
 	Unworkable:  "No rate was tried, because the flat-out trials were invalid.",
 }
-
-// Extend plans one more trial of a search. If its configuration is the next
-// number, added describes it.
-func (w *Writer) Extend(slot Slot, added Configuration) error {
-	if slot.Configuration > len(w.run.Configurations) {
-		w.run.Configurations = append(slices.Clip(w.run.Configurations), added)
-		rates, rate := &w.run.Suite.Sweep[len(added.Values)-1].Values, added.Values[len(added.Values)-1]
-		if !slices.Contains(*rates, rate) {
-			*rates = append(*rates, rate)
-		}
-	}
-	w.run.Order = append(slices.Clip(w.run.Order), slot)
-	return w.writeManifest()
-}
-
-// SetSearch records what the search knows so far.
-func (w *Writer) SetSearch(s Search) error {
-	w.run.Search = &s
-	return w.writeManifest()
-}
-
-// Manifest returns run.json as it stands.
-func (w *Writer) Manifest() Manifest { return w.run.Manifest }

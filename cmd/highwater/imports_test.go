@@ -30,6 +30,7 @@ var importOrder = []string{
 	"replica/broker",
 	"replica/internal/sim",
 	"bench/internal/sheet",
+	"bench/internal/durable",
 	"bench/result",
 	"bench/internal/link",
 	"bench/internal/chain",

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"text/template"
 
+	"github.com/highwater-log/highwater/bench/internal/durable"
 	"github.com/highwater-log/highwater/bench/report"
 	"github.com/highwater-log/highwater/bench/result"
 )
@@ -136,7 +137,7 @@ func (repo repository) writePages() error {
 		if pages[name] == nil {
 			err = os.Remove(repo.path(name))
 		} else if err = os.MkdirAll(filepath.Clean(dir), 0o777); err == nil {
-			err = result.WriteFile(dir, file, pages[name])
+			err = durable.Replace(dir, file, pages[name])
 		}
 		if err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 	"testing/fstest"
 	"time"
 
+	"github.com/highwater-log/highwater/bench/internal/durable"
 	"github.com/highwater-log/highwater/bench/internal/suite"
 	"github.com/highwater-log/highwater/bench/report"
 	"github.com/highwater-log/highwater/bench/result"
@@ -40,7 +41,7 @@ func expect(t *testing.T, text string, phrases ...string) {
 
 func newRepository(t *testing.T) repository {
 	repo := repository(t.TempDir())
-	must(t, result.WriteFile(repo.path(), "README.md", []byte("before\n"+readmeStart+"old\n"+readmeEnd+"after\n")))
+	must(t, durable.Replace(repo.path(), "README.md", []byte("before\n"+readmeStart+"old\n"+readmeEnd+"after\n")))
 	return repo
 }
 
@@ -134,9 +135,9 @@ func TestAnyEditOfAPageIsNoticedAndUndone(t *testing.T) {
 	must(t, repo.publish(invent(t, duel, nil)))
 	edited := []string{"BENCHMARKS.md", "README.md", chartFolder + "/kafka-1.svg"}
 	for _, name := range edited {
-		must(t, result.WriteFile(repo.path(), name, []byte(strings.Replace(read(t, repo.path(name)), "300", "900", 1))))
+		must(t, durable.Replace(repo.path(), name, []byte(strings.Replace(read(t, repo.path(name)), "300", "900", 1))))
 	}
-	must(t, result.WriteFile(repo.path(chartFolder), "old.svg", nil))
+	must(t, durable.Replace(repo.path(chartFolder), "old.svg", nil))
 	pages, err := repo.pages()
 	must(t, err)
 	if got, want := repo.stale(pages), append(edited, chartFolder+"/old.svg"); !slices.Equal(got, want) {

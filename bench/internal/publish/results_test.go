@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/highwater-log/highwater/bench"
+	"github.com/highwater-log/highwater/bench/internal/durable"
 	"github.com/highwater-log/highwater/bench/report"
 	"github.com/highwater-log/highwater/bench/result"
 )
@@ -85,7 +86,7 @@ func copyKept(t *testing.T, dir string) string {
 			content, err := os.ReadFile(filepath.Join(dir, name))
 			must(t, err)
 			must(t, os.MkdirAll(filepath.Dir(filepath.Join(to, name)), 0o777))
-			must(t, result.WriteFile(to, name, content))
+			must(t, durable.Replace(to, name, content))
 		}
 	}
 	return to

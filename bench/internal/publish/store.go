@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/highwater-log/highwater/bench/internal/durable"
 	"github.com/highwater-log/highwater/bench/result"
 )
 
@@ -85,7 +86,7 @@ func pack(from, to string) error {
 		if err != nil {
 			return err
 		}
-		if err := result.WriteFile(to, name, content); err != nil {
+		if err := durable.Replace(to, name, content); err != nil {
 			return err
 		}
 	}
@@ -98,7 +99,7 @@ func pack(from, to string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", from, err)
 	}
-	return result.WriteFile(to, "trials.zip", archive)
+	return durable.Replace(to, "trials.zip", archive)
 }
 
 // zipFolder records no times or owners, so the same files give the same archive.
