@@ -54,6 +54,8 @@ predictions:
       - {figure: acked_after_faults, per: sent, where: {part: [none-down, one-down, two-down], acks: 1}, is: "> 0.5"}
       # acks=0 has no reply, and the producer ends before the healing, so the final log shows what was appended.
       - {figure: lost, per: sent, where: {part: [none-down, one-down, two-down], acks: 0}, is: "< 0.1"}
+      # A record that the producer could never send is failed, and not lost.
+      - {figure: failed, per: sent, where: {part: [none-down, one-down, two-down], acks: 0}, is: "< 0.1"}
   - claim: Writes become readable only with at most N−M down, whatever acks is.
     checks:
       - {figure: readable_after_faults, per: sent, where: {part: none-down}, is: "> 0.5"}

@@ -56,6 +56,8 @@ predictions:
   - claim: Writes resume at the latest when the dead leader's session of nine seconds has run out.
     checks:
       - {figure: unavailable_ms, where: {part: gap}, is: "< 11000"}
+      # A gap that never ends is counted only to the end of the window, which is within that bound.
+      - {figure: acked_after_faults, where: {part: gap}, is: "> 0"}
   - claim: On highwater, which notices a dead process at once, writes stop for less than a second.
     checks:
       - {figure: unavailable_ms, where: {part: gap, target: highwater}, is: "< 1000"}

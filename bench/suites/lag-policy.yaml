@@ -18,8 +18,9 @@ parts:
     sweep: {replica.lag.max.messages: [500, 50000]}
     figures: [isr_shrinks, isr_expansions]
   - name: bursts-by-time
-    question: How often do they leave it under the time rule alone?
-    settings: {arrivals: "burst:5000"}
+    question: How often do they leave it under the time rule alone, if it allows one second of lag?
+    # The default of 30 s could not run out within a trial, whatever the followers did.
+    settings: {arrivals: "burst:5000", replica.lag.time.max.ms: 1000}
     figures: [isr_shrinks, isr_expansions]
   - name: failover
     question: How many acks=1 records are lost if the leader dies while the follower that is next in line lacks 10,000?
@@ -29,7 +30,7 @@ parts:
     faults: ["1s: pause follower", "2s: kill leader", "2s: heal"]
     figures: [lost, isr_shrinks, unavailable_ms]
   - name: failover-by-time
-    question: How many are lost under the time rule alone, which allows 30 s of lag?
+    question: How many are lost under the time rule alone, at its default of 30 s?
     settings:
       kafka:duration: 14s
     faults: ["1s: pause follower", "2s: kill leader", "2s: heal"]

@@ -19,7 +19,7 @@ parts:
     figures: [committed_mb_per_s, mb_per_s, broker_cpu_s_per_gb]
   - name: latency
     question: How long until a record is acknowledged, and until it is read?
-    settings: {rate: 1000, repeat: 2}
+    settings: {rate: 1000}
     sweep: {acks: [0, 1, all]}
     figures: [e2e_p50_us, ack_p50_us, ack_p99_us]
 
