@@ -104,7 +104,7 @@ func TestPagesShowWhereKafkaWins(t *testing.T) {
 	expect(t, read(t, repo.path("README.md")), append(headline, "before\n"+readmeStart+"![", readmeEnd+"after\n")...)
 	expect(t, read(t, repo.path("BENCHMARKS.md")), append(headline,
 		"Three brokers on two shared cores are not a production cluster", "| **Kafka** |", "**Did not hold:** Twice as fast.",
-		"| highwater | 300 (300–300) |", "    highwater run ", "Not yet published: acks, ")...)
+		"| highwater | 300 (300–300) |", "    highwater run ", "latency is mostly time in a queue", "Not yet published: acks, ")...)
 	expect(t, read(t, repo.path(chartFolder, "kafka-ratios.svg")), "3.00×", "0.500×")
 }
 
