@@ -138,7 +138,16 @@ func (s *summary) fewRepeats() []string {
 	if s.Search != nil {
 		return nil
 	}
-	return s.about(func(g *group) bool { return len(g.valid) > 0 && len(g.valid) < stats.MinSamples },
+	yesOrNo := map[int]bool{}
+	for _, part := range s.parts() {
+		for _, g := range part.groups {
+			yesOrNo[g.number] = part.asksYesOrNo(&g)
+		}
+	}
+	lacksInterval := func(g *group) bool {
+		return len(g.valid) > 0 && len(g.valid) < stats.MinSamples && !yesOrNo[g.number]
+	}
+	return s.about(lacksInterval,
 		"A 95%% interval needs six valid repeats, and there are fewer in %s. Without one, a difference may be noise.")
 }
 

@@ -42,6 +42,18 @@ func (s *summary) chosen() (chosen []headline) {
 	return chosen
 }
 
+// verdictCounts are the counts by which a trial answers yes or no.
+var verdictCounts = []result.Metric{
+	result.Lost, result.Duplicated, result.Reordered, result.Vanished, result.ISRShrinks, result.ISRExpansions,
+	result.AckedAfterFaults, result.ReadableAfterFaults, result.ReadableUnderFaults,
+}
+
+// asksYesOrNo reports whether a configuration is meant to run once, with such a count as its first figure.
+func (s *summary) asksYesOrNo(g *group) bool {
+	repeated := slices.ContainsFunc(s.Order, func(slot result.Slot) bool { return slot.Configuration == g.number && slot.Repeat > 1 })
+	return !repeated && len(s.Suite.Figures) > 0 && slices.Contains(verdictCounts, s.Suite.Figures[0])
+}
+
 // shown are the figures of the main table, the most important first.
 func (s *summary) shown() []headline {
 	if chosen := s.chosen(); len(chosen) > 0 {

@@ -39,7 +39,7 @@ type verdicts map[result.Metric]stats.Comparison
 // Parts are compared each within itself, and not at all where a single repeat only asks yes or no.
 func (s *summary) effects() []*effect {
 	repeated := slices.ContainsFunc(s.Order, func(slot result.Slot) bool { return slot.Repeat > 1 })
-	if s.Search != nil || s.divided() || s.part != "" && !repeated {
+	if s.Search != nil || s.divided() || !repeated && (s.part != "" || len(s.where(s.asksYesOrNo)) > 0) {
 		return nil
 	}
 	var effects []*effect

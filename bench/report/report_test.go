@@ -24,6 +24,20 @@ func TestFiveRepeatsGiveNone(t *testing.T) {
 	expect(t, reports["summary.csv"], ",104,,,", "no Inf")
 }
 
+func TestOneRepeatIsEnoughOnlyForYesOrNo(t *testing.T) {
+	run := newRun(1)
+	eachTrial(run, func(t *result.Trial, _ map[string]string) { t.Figures[result.Lost] = float64(t.Configuration) })
+	run.Suite.Figures = []result.Metric{result.Lost, result.AckP50}
+	expect(t, render(t, run)["report.md"], "no needs six", "no needs 2 repeats", "no may be noise")
+	run.Suite.Figures = []result.Metric{result.AckP50, result.Lost}
+	expect(t, render(t, run)["report.md"], "needs six", "needs 2 repeats")
+
+	run = inParts()
+	run.Suite.Parts[1].Figures = []result.Metric{result.MBPerSecond}
+	run.Order, run.Trials = run.Order[:4], run.Trials[:4]
+	expect(t, render(t, run)["terminal"], "there are fewer in part=wait linger.ms=0; part=wait linger.ms=5.")
+}
+
 func TestInvalidTrialsAreLeftOutAndNamed(t *testing.T) {
 	run := newRun(6)
 	run.Trials[1].Valid, run.Trials[1].Note, run.Trials[1].Figures[result.MBPerSecond] = false, "node 2 died", 7777
