@@ -49,11 +49,7 @@ func (e *Experiment) Run(ctx context.Context, log io.Writer) (_ *Outcome, err er
 	}
 	r.announce(room.volume)
 	differences := e.compareWithOriginal(&r.manifest, log)
-	release, err := r.pretouch(ctx)
-	if err != nil {
-		return nil, orInterrupted(ctx, err)
-	}
-	defer release()
+	defer r.memory.Release()
 	// What is likeliest to fail goes before the run's folder, so that it leaves no empty result.
 	if err := r.checkClusters(ctx); err != nil {
 		return nil, orInterrupted(ctx, err)
@@ -113,6 +109,7 @@ type runner struct {
 	*Experiment
 	manifest result.Manifest
 	clusters *fleet
+	memory   scratch.Pretouched
 	log      io.Writer
 	dir      string
 	results  *result.Writer

@@ -51,13 +51,16 @@ func (r *runner) runTrials(ctx context.Context) error {
 	return nil
 }
 
-// readySite returns the cluster for a configuration, warmed up.
+// readySite returns the cluster for a configuration, warmed up and with memory to grow into.
 func (r *runner) readySite(ctx context.Context, c *suite.Config) (*site, error) {
 	s, err := r.clusters.site(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	return s, r.warmUp(ctx, s)
+	if err := r.warmUp(ctx, s); err != nil {
+		return nil, err
+	}
+	return s, r.pretouch(ctx, c.Pretouch)
 }
 
 // recordSettings reads a configuration's settings back from the cluster, on its first trial.

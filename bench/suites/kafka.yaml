@@ -6,7 +6,7 @@ settings:
   min.insync.replicas: 2
   warmup: 250ms
   duration: 3s
-  pretouch: 11GB
+  pretouch: 4GB
 sweep:
   target: [kafka, highwater]
 
@@ -26,7 +26,7 @@ parts:
     figures: [committed_mb_per_s, mb_per_s, broker_cpu_s_per_gb]
   - name: large
     question: acks=all, 500 KiB batches
-    settings: {batch.size: 500KiB, max.bytes: 4GB}
+    settings: {batch.size: 500KiB, max.bytes: 4GB, pretouch: 7GB}
     sweep: {target: [kafka, highwater, chain]}
     figures: [mb_per_s, broker_cpu_s_per_gb, broker_memory_mb]
   - name: latency
@@ -110,7 +110,7 @@ parts:
   - name: unpipelined
     question: With request.pipelining=false, acks=all
     only: highwater
-    settings: {target: highwater, request.pipelining: false, max.bytes: 4GB}
+    settings: {target: highwater, request.pipelining: false, max.bytes: 4GB, pretouch: 7GB}
     sweep: {batch.size: [0, 16KiB, 500KiB]}
     figures: [mb_per_s, broker_cpu_s_per_gb]
   - name: unpipelined-weaker-acks

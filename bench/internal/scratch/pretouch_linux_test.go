@@ -21,11 +21,11 @@ func TestPretouchedMemoryIsTouchedAndThenMostlyFreed(t *testing.T) {
 		return int64(faults.MinorFaults) * int64(os.Getpagesize()), int64(memory.RSS)
 	}
 	touchedBefore, residentBefore := usage()
-	release, err := Pretouch(t.Context(), size)
-	if err != nil {
+	var p Pretouched
+	defer p.Release()
+	if err := p.touch(t.Context(), size); err != nil {
 		t.Fatal(err)
 	}
-	defer release()
 	if touched, resident := usage(); touched-touchedBefore < size || resident-residentBefore > size/2 {
 		t.Errorf("of %d bytes, %d were touched and %d are still held", size, touched-touchedBefore, resident-residentBefore)
 	}
@@ -34,7 +34,17 @@ func TestPretouchedMemoryIsTouchedAndThenMostlyFreed(t *testing.T) {
 func TestPretouchCanBeInterrupted(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := Pretouch(ctx, reclaimBytes); !errors.Is(err, context.Canceled) {
+	var p Pretouched
+	defer p.Release()
+	if err := p.touch(ctx, reclaimBytes); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestOnlyRunsTooSmallToHandBackCountAsTouched(t *testing.T) {
+	const freeLists = "Node 0, zone    DMA32  3 0 0 0 0 0 0 0 0 2 752 \n" +
+		"Node 0, zone   Normal  0 5 0 0 0 0 0 0 7 44 73 \n"
+	if got, want := inBrokenRuns(freeLists, 4096), int64(3*4096+5*8192+7<<20); got != want {
+		t.Errorf("got %d bytes, want %d", got, want)
 	}
 }

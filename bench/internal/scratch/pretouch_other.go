@@ -4,5 +4,11 @@ package scratch
 
 import "context"
 
-// Pretouch does nothing: what it prevents is particular to Linux guests.
-func Pretouch(context.Context, int64) (release func(), err error) { return func() {}, nil }
+// Pretouched does nothing: what it prevents is particular to Linux guests.
+type Pretouched struct{}
+
+// Ensure does nothing.
+func (*Pretouched) Ensure(context.Context, int64) error { return nil }
+
+// Release does nothing.
+func (*Pretouched) Release() {}

@@ -129,6 +129,6 @@ var settings = []setting{
 	define("max.bytes", size(1, maxLog), func(c *Config) *int64 { return &c.spec.MaxBytes },
 		"A trial at rate=max also ends after this many bytes of values, warm-up included, so that it fits the disk."),
 	define("pretouch", size(0, maxLog), func(c *Config) *int64 { return &c.Pretouch },
-		"Free memory that the run touches first and keeps from the hypervisor, for page cache. The largest value counts for the whole run. See [method.md](method.md#memory-in-a-virtual-machine)."),
+		"Free memory that is touched before each trial, so that the page cache need not wait for a hypervisor. See [method.md](method.md#memory-in-a-virtual-machine)."),
 	faultsSetting,
 }
