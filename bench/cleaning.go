@@ -7,6 +7,8 @@ import (
 
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
+
+	"github.com/highwater-log/highwater/bench/internal/await"
 )
 
 // cleaning is the work of highwater's cleaners, as their metrics count it.
@@ -25,7 +27,7 @@ func watchCleaners(ctx context.Context, addresses []string) (since func() cleani
 			if err == nil && now.running == 0 {
 				return cleaning{passes: now.passes - before.passes, keys: now.keys - before.keys, mapBytes: now.mapBytes - before.mapBytes}
 			}
-			pause(ctx, 5*time.Millisecond)
+			await.Time(ctx, 5*time.Millisecond)
 		}
 		return cleaning{}
 	}

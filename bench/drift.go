@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/highwater-log/highwater/bench/cluster"
+	"github.com/highwater-log/highwater/bench/internal/await"
 	"github.com/highwater-log/highwater/bench/internal/stats"
 	"github.com/highwater-log/highwater/bench/result"
 )
@@ -21,7 +22,7 @@ func sampleHoldings(ctx context.Context, nodes *cluster.Cluster, interval time.D
 	var held []holding
 	var sampling sync.WaitGroup
 	sampling.Go(func() {
-		for pause(ctx, interval) {
+		for await.Time(ctx, interval) {
 			memory, memoryErr := nodes.Memory()
 			descriptors, descriptorsErr := nodes.Descriptors()
 			if memoryErr == nil && descriptorsErr == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/highwater-log/highwater/bench/internal/await"
 	"github.com/highwater-log/highwater/bench/internal/suite"
 )
 
@@ -29,22 +30,12 @@ func (f *fleet) awaitCalm(ctx context.Context, s *site) {
 			continue
 		}
 		other.isStirred = false
-		for before, _ := other.cpu(); pause(ctx, look); {
+		for before, _ := other.cpu(); await.Time(ctx, look); {
 			after, _ := other.cpu()
 			if (after - before).Seconds() < calm*look.Seconds() {
 				break
 			}
 			before = after
 		}
-	}
-}
-
-// pause reports false if ctx ends first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

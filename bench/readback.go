@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/highwater-log/highwater/bench/cluster"
+	"github.com/highwater-log/highwater/bench/internal/await"
 	"github.com/highwater-log/highwater/bench/internal/suite"
 	"github.com/highwater-log/highwater/bench/result"
 	"github.com/highwater-log/highwater/replica/config"
@@ -30,7 +31,7 @@ func (a *admin) askSettings(ctx context.Context, topic string) (t told, err erro
 	defer cancel()
 	for {
 		t.topic, err = settingsIn(a.client.DescribeTopicConfigs(ctx, topic))
-		if !errors.Is(err, kerr.UnknownTopicOrPartition) || !pause(ctx, 10*time.Millisecond) {
+		if !errors.Is(err, kerr.UnknownTopicOrPartition) || !await.Time(ctx, 10*time.Millisecond) {
 			break
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/highwater-log/highwater/bench/internal/await"
 	"github.com/highwater-log/highwater/bench/internal/load"
 	"github.com/highwater-log/highwater/bench/internal/suite"
 )
@@ -149,7 +150,7 @@ func (t trial) free(ctx context.Context, topics []string) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, adminTimeout, fmt.Errorf("their files were still there after %v", adminTimeout))
 	defer cancel()
 	for t.holds(t.topicPrefix) && t.failure() == nil {
-		if !pause(ctx, 5*time.Millisecond) {
+		if !await.Time(ctx, 5*time.Millisecond) {
 			return context.Cause(ctx)
 		}
 	}

@@ -29,6 +29,7 @@ var importOrder = []string{
 	"replica/internal/live",
 	"replica/broker",
 	"replica/internal/sim",
+	"bench/internal/await",
 	"bench/internal/sheet",
 	"bench/internal/durable",
 	"bench/result",

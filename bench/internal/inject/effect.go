@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/highwater-log/highwater/bench/internal/await"
 	"github.com/highwater-log/highwater/bench/internal/fault"
 )
 
@@ -29,7 +30,7 @@ func (in *Injector) begin(e *effect) {
 	}
 	if e.For > 0 {
 		go func() {
-			if pause(ctx, e.For) {
+			if await.Time(ctx, e.For) {
 				in.end(e)
 			}
 		}()
@@ -37,12 +38,12 @@ func (in *Injector) begin(e *effect) {
 }
 
 func (in *Injector) stutter(ctx context.Context, e *effect) {
-	for next := time.Now().Add(e.Every); pause(ctx, e.Length); next = next.Add(e.Every) {
+	for next := time.Now().Add(e.Every); await.Time(ctx, e.Length); next = next.Add(e.Every) {
 		in.change(e, func() { e.freezes = false })
 		for time.Until(next) < 0 { // A late timer skips a stop instead of joining two.
 			next = next.Add(e.Every)
 		}
-		if !pause(ctx, time.Until(next)) {
+		if !await.Time(ctx, time.Until(next)) {
 			return
 		}
 		in.change(e, func() { e.freezes = true })

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/highwater-log/highwater/bench/internal/await"
 )
 
 const (
@@ -41,7 +43,7 @@ func (in *Injector) Heal(ctx context.Context, patience time.Duration) error {
 		if time.Since(began) > limit {
 			return fmt.Errorf("%v after every node was started again, %w, so the log cannot be verified", limit, err)
 		}
-		if !pause(ctx, healthInterval) {
+		if !await.Time(ctx, healthInterval) {
 			return context.Cause(ctx)
 		}
 	}

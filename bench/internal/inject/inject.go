@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/highwater-log/highwater/bench/cluster"
+	"github.com/highwater-log/highwater/bench/internal/await"
 	"github.com/highwater-log/highwater/bench/internal/fault"
 	"github.com/highwater-log/highwater/bench/result"
 )
@@ -59,7 +59,7 @@ func Begin(c *cluster.Cluster, topics []string, interval time.Duration) (*Inject
 	ctx, cancel := context.WithCancel(context.Background())
 	var watching sync.WaitGroup
 	watching.Go(func() {
-		for in.look(ctx); pause(ctx, interval); in.look(ctx) {
+		for in.look(ctx); await.Time(ctx, interval); in.look(ctx) {
 		}
 	})
 	in.stopWatching = func() {
@@ -87,7 +87,7 @@ func (in *Injector) Play(ctx context.Context, schedule fault.Schedule, opened ti
 		return
 	}
 	for _, f := range schedule {
-		if pause(ctx, time.Until(opened.Add(f.At))) {
+		if await.Time(ctx, time.Until(opened.Add(f.At))) {
 			err = in.fire(steady, f)
 		} else {
 			err = errors.New("the window ended first")
@@ -174,7 +174,7 @@ func (in *Injector) takeDown(ctx context.Context, verb fault.Verb, nodes []int32
 	in.mu.Unlock()
 	switch verb {
 	case fault.Stop:
-		return each(nodes, func(id int32) error { return in.cluster.StopNode(ctx, id) })
+		return await.Each(nodes, func(id int32) error { return in.cluster.StopNode(ctx, id) })
 	case fault.Wipe:
 		return in.cluster.Wipe(nodes...)
 	case fault.PowerLoss:
@@ -196,7 +196,7 @@ func (in *Injector) checkAlive() error {
 }
 
 func (in *Injector) restart(nodes []int32) error {
-	err := each(nodes, in.cluster.RestartNode)
+	err := await.Each(nodes, in.cluster.RestartNode)
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.down = without(in.down, nodes)
@@ -221,23 +221,6 @@ func (in *Injector) Finish() Outcome {
 	return o
 }
 
-func each(nodes []int32, do func(int32) error) error {
-	var group errgroup.Group
-	for _, id := range nodes {
-		group.Go(func() error { return do(id) })
-	}
-	return group.Wait()
-}
-
 func without(ids, unwanted []int32) []int32 {
 	return slices.DeleteFunc(slices.Clone(ids), func(id int32) bool { return slices.Contains(unwanted, id) })
-}
-
-// pause reports false if ctx ends first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

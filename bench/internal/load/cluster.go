@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/highwater-log/highwater/bench/internal/await"
 	"github.com/highwater-log/highwater/engine/record"
 )
 
@@ -190,7 +191,7 @@ func (c *cluster) offsets(ctx context.Context, partitions []*partition, at bound
 		byLeader[leader] = append(byLeader[leader], p)
 	}
 	var found sync.Map
-	if err := each(slices.Collect(maps.Keys(byLeader)), func(leader int32) error {
+	if err := await.Each(slices.Collect(maps.Keys(byLeader)), func(leader int32) error {
 		return c.listOffsets(ctx, leader, byLeader[leader], at, &found)
 	}); err != nil {
 		return nil, err

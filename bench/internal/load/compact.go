@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/highwater-log/highwater/bench/internal/await"
 	"github.com/highwater-log/highwater/bench/internal/verify"
 	"github.com/highwater-log/highwater/engine/record"
 )
@@ -135,7 +136,7 @@ func (t *trial) timeCleaner(ends []int64) error {
 	stopProducing := t.produceBesideCleaner(patience)
 	err := t.switchToCompact(ctx)
 	if err == nil {
-		err = each(t.partitions, func(p *partition) (err error) {
+		err = await.Each(t.partitions, func(p *partition) (err error) {
 			passes[p.ordinal], err = t.watchPass(ctx, p, ends[p.ordinal])
 			return err
 		})
@@ -205,7 +206,7 @@ func (t *trial) watchPass(ctx context.Context, p *partition, endMarker int64) (p
 		if batch.BaseOffset() > endMarker || batch.Count() == 0 {
 			break
 		}
-		pause(ctx, passPollInterval)
+		await.Time(ctx, passPollInterval)
 	}
 	end := t.now()
 	// Only ready markers come before the first tombstone.

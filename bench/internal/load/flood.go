@@ -5,6 +5,8 @@ import (
 	"math"
 	"sync"
 	"time"
+
+	"github.com/highwater-log/highwater/bench/internal/await"
 )
 
 // quota hands out the records of a flat-out phase.
@@ -73,7 +75,7 @@ func (s Spec) shares() (warmup, window int64) {
 // flood sends as fast as the cluster allows until the quota is spent or ctx ends.
 func (t *trial) flood(ctx context.Context, q *quota) {
 	defer context.AfterFunc(ctx, q.stop)()
-	_ = each(t.producers, func(p *producer) error {
+	_ = await.Each(t.producers, func(p *producer) error {
 		if raw, ok := p.sender.(*rawSender); ok && t.spec.Keys.Count == 0 {
 			raw.flood(q)
 		} else {

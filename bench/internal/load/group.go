@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/highwater-log/highwater/bench/internal/await"
 )
 
 const (
@@ -44,7 +46,7 @@ func (t *trial) consumeAsGroup(ctx context.Context, name string, views []*view) 
 	defer cutOff()
 	defer func() {
 		defer time.AfterFunc(leaveTimeout, cutOff).Stop()
-		_ = each(g.members, func(m *member) error { m.client.Close(); return nil })
+		_ = await.Each(g.members, func(m *member) error { m.client.Close(); return nil })
 	}()
 	for range t.spec.Consumers {
 		m, err := t.join(lifetime, name, views)
@@ -64,7 +66,7 @@ func (t *trial) consumeAsGroup(ctx context.Context, name string, views []*view) 
 		}
 		return
 	}
-	_ = each(g.members, func(m *member) error {
+	_ = await.Each(g.members, func(m *member) error {
 		for ctx.Err() == nil {
 			t.pollOnce(ctx, m.client, g.feed)
 			t.holdBack(ctx, m.share.Load().views...)

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/highwater-log/highwater/bench/internal/await"
 	"github.com/highwater-log/highwater/bench/internal/verify"
 )
 
@@ -169,11 +170,11 @@ func (t *trial) startProducers(ctx context.Context) error {
 			t.producers = append(t.producers, p)
 		}
 	}
-	return each(t.producers, func(p *producer) error { return p.sender.connect(ctx) })
+	return await.Each(t.producers, func(p *producer) error { return p.sender.connect(ctx) })
 }
 
 func (t *trial) closeProducers() {
-	_ = each(t.producers, func(p *producer) error { p.close(); return nil })
+	_ = await.Each(t.producers, func(p *producer) error { p.close(); return nil })
 }
 
 func (t *trial) outstanding() (records int64) {

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/highwater-log/highwater/bench/internal/await"
 	"github.com/highwater-log/highwater/engine/record"
 )
 
@@ -108,7 +109,7 @@ func (t *trial) consumeRaw(ctx context.Context, v *view, f *fetcher) {
 			t.holdBack(ctx, v)
 		} else if ctx.Err() == nil {
 			t.tally.requestFailed(err)
-			pause(ctx, retryBackoff)
+			await.Time(ctx, retryBackoff)
 			t.cluster.refresh(ctx)
 			if errors.Is(err, kerr.OffsetOutOfRange) {
 				t.reposition(ctx, v)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/highwater-log/highwater/bench/internal/await"
 	"github.com/highwater-log/highwater/engine/record"
 )
 
@@ -55,7 +56,7 @@ func (p *pipe) run(ctx context.Context) {
 		err := p.serve(ctx)
 		if ctx.Err() == nil {
 			p.trial.tally.requestFailed(fmt.Errorf("producing to %s: %w", p.partition, err))
-			pause(ctx, retryBackoff)
+			await.Time(ctx, retryBackoff)
 			p.trial.cluster.refresh(ctx)
 		}
 	}
@@ -132,7 +133,7 @@ func (p *pipe) readReplies(ctx context.Context, c *conn) error {
 			continue // so that one write refills all the room that these replies make
 		}
 		if err != nil && p.trial.spec.Rate == 0 {
-			pause(ctx, retryBackoff)
+			await.Time(ctx, retryBackoff)
 		}
 		p.pump()
 	}

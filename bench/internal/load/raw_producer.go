@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"sync"
+
+	"github.com/highwater-log/highwater/bench/internal/await"
 )
 
 // rawSender produces over one pipe to each partition.
@@ -65,7 +67,7 @@ func (s *rawSender) flood(q *quota) {
 		p.mu.Unlock()
 	}
 	// Each on its own goroutine, because with acks=0 a pipe never runs out of window.
-	_ = each(s.pipes, func(p *pipe) error { p.pump(); return nil })
+	_ = await.Each(s.pipes, func(p *pipe) error { p.pump(); return nil })
 	<-q.done
 }
 

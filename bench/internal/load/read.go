@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/highwater-log/highwater/bench/internal/await"
 	"github.com/highwater-log/highwater/engine/record"
 )
 
@@ -159,7 +160,7 @@ func (t *trial) holdSeekWindow(turns *seekTurns) error {
 			pass = min(pass, seekPass)
 		}
 		turns.phase.Store(uint32(measured))
-		pause(t.ctx, pass)
+		await.Time(t.ctx, pass)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/highwater-log/highwater/bench/internal/await"
 	"github.com/highwater-log/highwater/bench/internal/verify"
 )
 
@@ -40,7 +41,7 @@ func (t *trial) awaitCommitted() ([]int64, error) {
 		if err != nil && still > t.spec.Drain {
 			return nil, fmt.Errorf("the log stood still for %s: %w", t.spec.Drain, err)
 		}
-		if !pause(t.ctx, wait) {
+		if !await.Time(t.ctx, wait) {
 			return nil, context.Cause(t.ctx)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sys/unix"
 
+	"github.com/highwater-log/highwater/bench/internal/await"
 	"github.com/highwater-log/highwater/engine/record"
 )
 
@@ -116,7 +117,7 @@ func (t *trial) awaitLeaders(ctx context.Context) (err error) {
 		if err == nil || ctx.Err() == nil {
 			err = failure
 		}
-		if !pause(ctx, wait) {
+		if !await.Time(ctx, wait) {
 			return err
 		}
 	}
@@ -201,7 +202,7 @@ func (t *trial) observe() (stop func()) {
 	interval := max(minSampleInterval, (t.spec.Warmup+t.spec.Duration)/maxSamples)
 	var running sync.WaitGroup
 	running.Go(func() {
-		for pause(ctx, interval) {
+		for await.Time(ctx, interval) {
 			now := t.now()
 			t.tally.sample(now)
 			totals := t.tally.snapshot()

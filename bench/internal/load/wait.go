@@ -4,26 +4,16 @@ import (
 	"context"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/highwater-log/highwater/bench/internal/await"
 )
 
 // pollInterval is short because every trial pays it several times over.
 const pollInterval = time.Millisecond
 
-// pause reports false if ctx ends first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
-}
-
 // poll waits for done, and reports false if ctx ends first.
 func poll(ctx context.Context, done func() bool) bool {
 	for !done() {
-		if !pause(ctx, pollInterval) {
+		if !await.Time(ctx, pollInterval) {
 			return false
 		}
 	}
@@ -41,19 +31,10 @@ func pollProgress(ctx context.Context, patience time.Duration, check func() (pro
 		if progress != last {
 			last, moved = progress, time.Now()
 		}
-		if time.Since(moved) > patience || !pause(ctx, pollInterval) {
+		if time.Since(moved) > patience || !await.Time(ctx, pollInterval) {
 			return false
 		}
 	}
-}
-
-// each runs do on all items at once, and returns the first error when all have finished.
-func each[T any](items []T, do func(T) error) error {
-	var group errgroup.Group
-	for _, item := range items {
-		group.Go(func() error { return do(item) })
-	}
-	return group.Wait()
 }
 
 func sum(values []int64) (total int64) {
