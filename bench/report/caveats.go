@@ -224,11 +224,24 @@ func (s *summary) warnings() []string {
 	var notes []string
 	for _, g := range s.groups {
 		i := slices.IndexFunc(g.valid, func(t result.Trial) bool { return t.Note != "" })
-		if i >= 0 && !slices.Contains(notes, "Warning: "+g.valid[i].Note) {
-			notes = append(notes, "Warning: "+g.valid[i].Note)
+		if i < 0 {
+			continue
+		}
+		if text := s.warning(&g, &g.valid[i]); !slices.Contains(notes, text) {
+			notes = append(notes, text)
 		}
 	}
 	return shorten(notes)
+}
+
+// warning names the trial if no other has its note, lest a single mishap be taken for the run's.
+func (s *summary) warning(g *group, t *result.Trial) string {
+	isShared := slices.ContainsFunc(s.Trials, func(other result.Trial) bool { return other.Number != t.Number && other.Note == t.Note })
+	if isShared || len(s.Trials) == 1 {
+		return "Warning: " + t.Note
+	}
+	which := strings.TrimSuffix(fmt.Sprintf("trial %d, %s", t.Number, g.label), ", ")
+	return fmt.Sprintf("Warning: %s (%s)", t.Note, which)
 }
 
 // setting are the caveats that follow from how the run was set up, whatever it measured.

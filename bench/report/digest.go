@@ -5,6 +5,7 @@ import (
 	"cmp"
 	_ "embed"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"text/template"
@@ -42,6 +43,7 @@ type digestBody struct {
 	Answer           string
 	Claims           []claim
 	Charts           []picture
+	Usual            string // the settings that most parts have
 	Parts            []digestPart
 	Folded           bool
 	Caveats          []string
@@ -75,9 +77,10 @@ func ReadDigest(dir, prefix string) (*Digest, error) {
 		charts[i].File = fmt.Sprintf("%s-%d.svg", prefix, i+1)
 		d.Charts[charts[i].File] = charts[i].SVG
 	}
+	usual := usualSettings(s.Suite.Parts)
 	d.Body, err = digestText("body", digestBody{
-		Answer: s.digestAnswer(), Claims: s.claims(), Charts: charts, Parts: s.digestParts(), Folded: len(s.groups) > maxDigestRows,
-		Caveats: s.ownCaveats(), Machine: s.provenance(), Command: s.Command,
+		Answer: s.digestAnswer(), Claims: s.claims(), Charts: charts, Usual: spellSettings(usual), Parts: s.digestParts(usual),
+		Folded: len(s.groups) > maxDigestRows, Caveats: s.ownCaveats(), Machine: s.provenance(), Command: s.Command,
 	})
 	if err != nil {
 		return nil, err
@@ -111,11 +114,13 @@ func (s *summary) claims() (claims []claim) {
 	return claims
 }
 
-func (s *summary) digestParts() (parts []digestPart) {
+func (s *summary) digestParts(usual map[string]string) (parts []digestPart) {
 	for i, view := range s.parts() {
 		part := digestPart{Tables: view.shownTable()}
 		if s.divided() {
-			part.Name, part.Question, part.Settings = view.part, view.question(), spellSettings(s.Suite.Parts[i].Settings)
+			own := maps.Clone(s.Suite.Parts[i].Settings)
+			maps.DeleteFunc(own, func(name, value string) bool { return hasSetting(usual, name, value) })
+			part.Name, part.Question, part.Settings = view.part, view.question(), spellSettings(own)
 		} else if view.repeated() { // Parts are small enough to be read from their tables.
 			findings := view.findings(view.effects())
 			part.Findings = findings[:min(len(findings), maxDigestFindings)]

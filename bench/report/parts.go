@@ -83,6 +83,33 @@ func (s *summary) partSections(dir string) ([]section, error) {
 
 func (s *summary) heading() string { return s.part + ": " + s.question() }
 
+// usualSettings are those that most parts have alike, and the others set or sweep themselves.
+func usualSettings(parts []result.Part) map[string]string {
+	usual := map[string]string{}
+	for _, part := range parts {
+		for name, value := range part.Settings {
+			alike, silent := 0, 0
+			for _, other := range parts {
+				_, sets := other.Settings[name]
+				if hasSetting(other.Settings, name, value) {
+					alike++
+				} else if !sets && !slices.ContainsFunc(other.Sweep, func(a result.Axis) bool { return a.Name == name }) {
+					silent++
+				}
+			}
+			if silent == 0 && alike > max(2, len(parts)/2) {
+				usual[name] = value
+			}
+		}
+	}
+	return usual
+}
+
+func hasSetting(settings map[string]string, name, value string) bool {
+	own, sets := settings[name]
+	return sets && own == value
+}
+
 func spellSettings(settings map[string]string) string {
 	var pairs []string
 	for _, name := range slices.Sorted(maps.Keys(settings)) {

@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -127,4 +128,27 @@ func TestAManifestWhosePartsOrCasesLeadNowhereIsDamaged(t *testing.T) {
 			t.Errorf("with %s: %v", edit[1], err)
 		}
 	}
+}
+
+func TestASettingIsUsualOnlyIfNoPartIsSilentOnIt(t *testing.T) {
+	alike := result.Part{Settings: map[string]string{"acks": "all", "rate": "max", "kafka:repeat": "1"}}
+	parts := []result.Part{alike, alike, alike, {Settings: map[string]string{"rate": "5"}, Sweep: []result.Axis{{Name: "acks"}}}}
+	if diff := cmp.Diff(map[string]string{"acks": "all", "rate": "max"}, usualSettings(parts)); diff != "" {
+		t.Error(diff)
+	}
+	if usual := usualSettings(parts[1:]); len(usual) > 0 {
+		t.Errorf("two parts made %v usual", usual)
+	}
+}
+
+func TestAWarningOfOneTrialNamesIt(t *testing.T) {
+	run, once := inParts(), 0
+	for i := range run.Trials {
+		if trial := &run.Trials[i]; trial.Configuration == 1 {
+			trial.Note = "always"
+		} else if trial.Configuration == 2 && trial.Repeat == 1 {
+			trial.Note, once = "once", trial.Number
+		}
+	}
+	expect(t, render(t, run)["report.md"], "Warning: always", "no always (trial", fmt.Sprintf("Warning: once (trial %d, part=loss acks=all", once))
 }
